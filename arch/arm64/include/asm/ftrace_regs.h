@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef __ASM_FTRACE_REGS_H
+#define __ASM_FTRACE_REGS_H
+
+#include <linux/errno.h>
+#include <linux/string.h>
+
+#include <asm/ptrace.h>
+
+#define FTRACE_REGS_NR_ARGS	8
+
+/*
+ * What ftrace_caller saves: only the registers that are live on entry to a
+ * function. FP, LR and PC are kept once, in the two frame records that a
+ * backtrace needs anyway, and SP is the address just past the structure.
+ *
+ * ftrace_regs_caller passes a whole pt_regs in its place. Both begin with
+ * x0-x8, and the next word tells them apart: in a pt_regs it is x9, which at a
+ * patch site holds the return address. Everything after that word must be
+ * reached through the accessors.
+ */
+struct ftrace_regs {
+	unsigned long regs[9];
+	unsigned long is_pt_regs;
+
+	/* Frame record of the trampoline; links to the next one. */
+	unsigned long frame;
+	unsigned long pc;
+
+	/* Frame record of the traced function, which has yet to make its own. */
+	unsigned long fp;
+	unsigned long lr;
+};
+
+static_assert(offsetof(struct ftrace_regs, is_pt_regs) == offsetof(struct pt_regs, regs[9]));
+static_assert(sizeof(struct ftrace_regs) % 16 == 0);
+
+#define ARCH_HAS_FTRACE_REGS_ACCESSORS
+
+static __always_inline struct pt_regs *arch_ftrace_get_regs(struct ftrace_regs *fregs)
+{
+	return fregs->is_pt_regs ? (struct pt_regs *)fregs : NULL;
+}
+
+static __always_inline unsigned long *ftrace_regs_lr(struct ftrace_regs *fregs)
+{
+	struct pt_regs *regs = arch_ftrace_get_regs(fregs);
+
+	return regs ? (unsigned long *)&procedure_link_pointer(regs) : &fregs->lr;
+}
+
+static __always_inline unsigned long ftrace_regs_get_frame_pointer(struct ftrace_regs *fregs)
+{
+	struct pt_regs *regs = arch_ftrace_get_regs(fregs);
+
+	return regs ? frame_pointer(regs) : fregs->fp;
+}
+
+static __always_inline unsigned long ftrace_regs_get_stack_pointer(struct ftrace_regs *fregs)
+{
+	struct pt_regs *regs = arch_ftrace_get_regs(fregs);
+
+	return regs ? regs->sp : (unsigned long)(fregs + 1);
+}
+
+static __always_inline unsigned long ftrace_regs_get_instruction_pointer(struct ftrace_regs *fregs)
+{
+	struct pt_regs *regs = arch_ftrace_get_regs(fregs);
+
+	return regs ? regs->pc : fregs->pc;
+}
+
+static __always_inline void
+ftrace_regs_set_instruction_pointer(struct ftrace_regs *fregs, unsigned long pc)
+{
+	struct pt_regs *regs = arch_ftrace_get_regs(fregs);
+
+	if (regs)
+		regs->pc = pc;
+	else
+		fregs->pc = pc;
+}
+
+#define ftrace_instruction_pointer_set	ftrace_regs_set_instruction_pointer
+
+static __always_inline unsigned long
+ftrace_regs_get_argument(struct ftrace_regs *fregs, unsigned int n)
+{
+	return n < FTRACE_REGS_NR_ARGS ? fregs->regs[n] : 0;
+}
+
+static __always_inline unsigned long ftrace_regs_get_return_value(struct ftrace_regs *fregs)
+{
+	return fregs->regs[0];
+}
+
+static __always_inline void
+ftrace_regs_set_return_value(struct ftrace_regs *fregs, unsigned long value)
+{
+	fregs->regs[0] = value;
+}
+
+static __always_inline void ftrace_override_function_with_return(struct ftrace_regs *fregs)
+{
+	ftrace_regs_set_instruction_pointer(fregs, *ftrace_regs_lr(fregs));
+}
+
+/* Only x0-x8 have the same offset under both trampolines. */
+static inline int ftrace_regs_query_register_offset(const char *name)
+{
+	if (strlen(name) != 2 || name[0] != 'x' || name[1] < '0' || name[1] > '8')
+		return -EINVAL;
+
+	return offsetof(struct ftrace_regs, regs) + (name[1] - '0') * sizeof(unsigned long);
+}
+
+#endif /* __ASM_FTRACE_REGS_H */

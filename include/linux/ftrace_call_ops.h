@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Per-callsite ftrace_ops: the interface between ftrace and an architecture.
+ *
+ * Each call site keeps a pointer to an ftrace_ops. The shared trampoline loads
+ * it and calls its ->call_func, or ->regs_call_func if it saved a pt_regs. A
+ * function with one tracer thus reaches that tracer without looking at others,
+ * and without any code being allocated.
+ *
+ * See Documentation/trace/ftrace-call-ops.rst.
+ */
+#ifndef _LINUX_FTRACE_CALL_OPS_H
+#define _LINUX_FTRACE_CALL_OPS_H
+
+#include <linux/ftrace.h>
+
+struct dyn_ftrace;
+struct ftrace_ops;
+
+/* Walks all registered ops. Right for any site at any time, so each starts with it. */
+extern const struct ftrace_ops ftrace_list_ops;
+
+/* From the architecture. The store must be atomic and ordered after earlier ones. */
+const struct ftrace_ops *arch_ftrace_get_call_ops(struct dyn_ftrace *rec);
+int arch_ftrace_set_call_ops(struct dyn_ftrace *rec, const struct ftrace_ops *ops);
+
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_CALL_OPS
+
+/* For the ftrace core, with ftrace_lock held. */
+void ftrace_call_ops_prepare(struct ftrace_ops *ops);
+void ftrace_call_ops_update(struct dyn_ftrace *rec);
+void ftrace_call_ops_update_all(bool may_sleep);
+void ftrace_call_ops_reset(struct dyn_ftrace *recs, int count);
+void ftrace_call_ops_synchronize(void);
+
+#else /* !CONFIG_DYNAMIC_FTRACE_WITH_CALL_OPS */
+
+static inline void ftrace_call_ops_prepare(struct ftrace_ops *ops) { }
+static inline void ftrace_call_ops_update(struct dyn_ftrace *rec) { }
+static inline void ftrace_call_ops_update_all(bool may_sleep) { }
+static inline void ftrace_call_ops_reset(struct dyn_ftrace *recs, int count) { }
+static inline void ftrace_call_ops_synchronize(void) { }
+
+#endif /* CONFIG_DYNAMIC_FTRACE_WITH_CALL_OPS */
+#endif /* _LINUX_FTRACE_CALL_OPS_H */

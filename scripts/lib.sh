@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# Paths, messages and logged steps that every script shares.
+set -euo pipefail
+shopt -s inherit_errexit
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+build=$top/build
+tree=$build/linux
+cache=${KTEXT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ktext}
+jobs=${JOBS:-$(nproc)}
+host_arch=$(uname -m | sed s/aarch64/arm64/)
+
+# Our own make's variables must not leak into the kernel's.
+unset MAKEFLAGS MFLAGS MAKELEVEL MAKEOVERRIDES ARCH
+
+export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache}
+# Sources are named by absolute path, so output directories can share objects.
+export CCACHE_NOHASHDIR=1
+
+say() {
+	printf '%s\n' "$*" >&2
+}
+
+# die LINE...
+die() {
+	say "error: $1"
+	shift
+	[ $# -eq 0 ] || printf '  %s\n' "$@" >&2
+	exit 1
+}
+
+case $top$cache in
+*[[:space:]:,]*)
+	die "kbuild and QEMU cannot use a path with a space, colon or comma" \
+		"checkout: $top" "cache:    $cache (set KTEXT_CACHE to move it)"
+	;;
+esac
+
+# Sets the names that Debian, the toolchain and kbuild have for an architecture.
+use_arch() {
+	arch=$1
+	case $arch in
+	arm64) deb_arch=arm64 triplet=aarch64-linux-gnu image=arch/arm64/boot/Image ;;
+	x86_64) deb_arch=amd64 triplet=x86_64-linux-gnu image=arch/x86/boot/bzImage ;;
+	*) die "unknown architecture '$arch': use arm64 or x86_64" ;;
+	esac
+	root=$build/$arch/root
+}
+
+# Holds a lock on PATH until the script exits.
+lock() {
+	mkdir -p "$(dirname "$1")"
+	exec {lock_fd}>"$1.lock"
+	flock -n "$lock_fd" && return
+	say "waiting for another job that uses $1"
+	flock "$lock_fd"
+}
+
+digest() {
+	sha256sum | cut -c1-16
+}
+
+# Replaces FILE with standard input, keeping its mtime if nothing changed.
+update_file() {
+	cat >"$1.new"
+	if cmp -s "$1.new" "$1"; then rm "$1.new"; else mv "$1.new" "$1"; fi
+}
+
+show_progress() {
+	local title=$1 log=$2 start=$SECONDS
+
+	while sleep 1 && kill -0 $$ 2>/dev/null; do
+		(((SECONDS - start) % 20)) ||
+			say "    $title, $((SECONDS - start))s: $(tail -n1 "$log" | cut -c1-70)"
+	done
+}
+
+# step TITLE COMMAND...: runs a long command with a log and signs of life.
+step() {
+	local title=$1 log status start=$SECONDS ticker
+
+	shift
+	log=$build/logs/${title//[^A-Za-z0-9_.]/-}.log
+	mkdir -p "$build/logs"
+	say "==> $title"
+	: >"$log"
+	show_progress "$title" "$log" >/dev/null &
+	ticker=$!
+	# Not "|| status=$?": that would switch errexit off inside COMMAND.
+	set +e
+	(set -e; "$@") >>"$log" 2>&1 </dev/null
+	status=$?
+	set -e
+	kill "$ticker" 2>/dev/null || true
+	if [ $status -ne 0 ]; then
+		grep -E -m8 -A3 '(^|[ :])(error|Error|ERROR|fatal)\b|undefined reference|^E: |\*\*\*' \
+			"$log" >&2 || tail -n15 "$log" >&2
+		die "$title failed" "full log: $log"
+	fi
+	((SECONDS - start < 20)) || say "    $title: done in $((SECONDS - start))s"
+}
