@@ -39,7 +39,7 @@ static unsigned long find_branch(unsigned long pad)
 	unsigned long mov = func, branch, literal;
 	u32 insn;
 
-	if (!aarch64_insn_read((void *)func, &insn) && aarch64_insn_is_bti(insn))
+	if (!aarch64_insn_read((void *)func, &insn) && insn == aarch64_insn_gen_hint(AARCH64_INSN_HINT_BTIC))
 		mov += AARCH64_INSN_SIZE;
 
 	branch = mov + AARCH64_INSN_SIZE;

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0
+# The front door. Each target is a script; docs/ has the details.
+
+ARCHES := $(or $(ARCH),arm64 x86_64)
+export LINUX
+
+.PHONY: help demo build test test-all bench lint tree refresh series deps
+.NOTPARALLEL:
+
+help:
+	@echo 'make demo      install, build, boot, and show the series at work'
+	@echo 'make test      the tests, in guests'
+	@echo 'make test-all  also other configs, stress, and the same tests on stock'
+	@echo 'make bench     benchmarks, beside stock'
+	@echo 'make build     kernel and perf, in build/ARCH/'
+	@echo 'make lint      checkpatch, sparse and shellcheck'
+	@echo 'make tree      build/linux: a git tree with one commit per patch'
+	@echo 'make refresh   save that tree back to this repository'
+	@echo 'make series    build/series/: plain patches for git am'
+	@echo
+	@echo 'ARCH=arm64 or ARCH=x86_64 picks one architecture.'
+	@echo 'LINUX=PATH takes a 6.1.y tree or tarball as the base.'
+
+demo:
+	@scripts/demo
+
+build:
+	@for arch in $(ARCHES); do scripts/build "$$arch" || exit; done
+
+test:
+	@tests/run $(ARCHES)
+
+test-all:
+	@tests/run --all $(ARCHES)
+
+bench:
+	@bench/run $(ARCHES)
+
+lint:
+	@scripts/lint
+
+tree series: deps
+	@scripts/$@
+
+refresh deps:
+	@scripts/$@
