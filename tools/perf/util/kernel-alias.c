@@ -152,13 +152,14 @@ bool machine__has_kernel_aliases(struct machine *machine)
 int machine__add_kernel_aliases(struct machine *machine, const struct kernel_aliases *aliases,
 				u64 delta)
 {
+	struct dso *kernel = machine__kernel_map(machine)->dso;
 	size_t i;
 
 	for (i = 0; i < aliases->nr; i++) {
 		struct extra_kernel_map xm = aliases->maps[i];
 
 		xm.pgoff -= delta;
-		if (machine__create_extra_kernel_map(machine, machine__kernel_dso(machine), &xm))
+		if (machine__create_extra_kernel_map(machine, kernel, &xm))
 			return -ENOMEM;
 	}
 	return 0;

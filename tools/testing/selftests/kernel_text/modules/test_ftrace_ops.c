@@ -247,9 +247,13 @@ static void accessors_work_with_either_trampoline(void)
 
 static int keep_calling(void *unused)
 {
+	int i;
+
 	while (!kthread_should_stop()) {
-		EXPECT(call_hot() == HOT_RESULT);
-		cond_resched();
+		for (i = 0; i < 20000; i++)
+			EXPECT(call_hot() == HOT_RESULT);
+		/* Being preempted does not end an RCU-tasks grace period. */
+		usleep_range(50, 100);
 	}
 	return 0;
 }

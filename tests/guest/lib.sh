@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# The start of every script that a suite runs in its guest.
+set -euo pipefail
+: "${top:?}" "${arch:?}" "${flavour:?}"
+# shellcheck source=tests/tap.sh
+. "$top/tests/tap.sh"
+
+selftests=$top/build/$arch/$flavour-selftests
+vmlinux=$top/build/$arch/$flavour/vmlinux
+tracefs=/sys/kernel/tracing
+export PERF_PAGER=cat
+
+# Stock means stock perf too.
+[ "$flavour" != stock ] || ln -sf /usr/bin/perf /usr/local/bin/perf
+
+# Prints the executable ranges in arm64's fixmap, as START END.
+trampoline_range() {
+	awk '/Fixmap start/ { on = 1 } /Fixmap end/ { on = 0 }
+	on && / x / { sub("-", " ", $1); print $1 }' /sys/kernel/debug/kernel_page_tables
+}

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# The start of every suite. Its one argument is the architecture, and it runs in
+# an empty directory that is kept for a look afterwards.
+# shellcheck source=scripts/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../scripts/lib.sh"
+# shellcheck source=tests/tap.sh
+. "$top/tests/tap.sh"
+
+use_arch "${1:-}"
+# tests/slow/stock.test sets this, to see the same tests fail.
+flavour=${TEST_FLAVOUR:-kernel}
+work=$build/$arch/test/$(basename "$0" .test)-$flavour
+rm -rf "$work"
+mkdir -p "$work"
+cd "$work" || exit
+
+# guest [VM-OPTION...] -- SCRIPT [ARG...]: runs tests/guest/SCRIPT.
+guest() {
+	local options=()
+
+	while [ "$1" != -- ]; do
+		options+=("$1")
+		shift
+	done
+	# KASLR follows the seed. This one puts arm64's modules out of branch range.
+	"$top/scripts/vm" --arch "$arch" --flavour "$flavour" --qemu "-seed 1" "${options[@]}" -- \
+		env top="$top" arch="$arch" flavour="$flavour" "$top/tests/guest/$2" "${@:3}"
+}
+
+# Compiles tests/tools/NAME.c for the guest, into the suite's directory.
+build_tool() {
+	ccache "$triplet-gcc" --sysroot="$(readlink -f "$root")" -O2 -Wall -Wextra -Werror \
+		-o "$1" "$top/tests/tools/$1.c"
+}
