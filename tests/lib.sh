@@ -24,8 +24,8 @@ guest() {
 		shift
 	done
 	# KASLR follows the seed. This one puts arm64's modules out of branch range.
-	"$top/scripts/vm" --arch "$arch" --flavour "$flavour" --qemu "-seed 1" "${options[@]}" -- \
-		env top="$top" arch="$arch" flavour="$flavour" "$top/tests/guest/$2" "${@:3}"
+	"$top/scripts/vm" --arch "$arch" --flavour "$flavour" --qemu "-seed ${seed:-1}" "${options[@]}" \
+		-- env top="$top" arch="$arch" flavour="$flavour" "$top/tests/guest/$2" "${@:3}"
 }
 
 # Compiles tests/tools/NAME.c for the guest, into the suite's directory.
