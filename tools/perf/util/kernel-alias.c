@@ -224,3 +224,15 @@ void machine__resolve_kernel_aliases(struct machine *machine)
 			adopt_symbols(alias, text->dso);
 	}
 }
+
+/* Aliases that a recording has no maps for come to light with the kernel's symbols. */
+struct map *machine__find_unrecorded_alias(struct machine *machine, u64 addr)
+{
+	struct map *map = machine__kernel_map(machine);
+
+	if (!map || dso__loaded(map->dso) || map__load(map))
+		return NULL;
+
+	map = maps__find(machine__kernel_maps(machine), addr);
+	return map && __map__is_extra_kernel_map(map) ? map : NULL;
+}

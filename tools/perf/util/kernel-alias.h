@@ -18,6 +18,7 @@
 struct dso;
 struct extra_kernel_map;
 struct machine;
+struct map;
 
 /* The aliases in a kallsyms file. Start from all zeroes. */
 struct kernel_aliases {
@@ -39,5 +40,6 @@ bool machine__has_kernel_aliases(struct machine *machine);
 int machine__add_kernel_aliases(struct machine *machine, const struct kernel_aliases *aliases,
 				u64 delta);
 void machine__resolve_kernel_aliases(struct machine *machine);
+struct map *machine__find_unrecorded_alias(struct machine *machine, u64 addr);
 
 #endif /* __PERF_KERNEL_ALIAS_H */
