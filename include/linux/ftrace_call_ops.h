@@ -4,8 +4,8 @@
  *
  * Each call site keeps a pointer to an ftrace_ops. The shared trampoline loads
  * it and calls its ->call_func, or ->regs_call_func if it saved a pt_regs. A
- * function with one tracer thus reaches that tracer without looking at others,
- * and without any code being allocated.
+ * function thus reaches its own tracers without looking at others, and without
+ * any code being allocated.
  *
  * See Documentation/trace/ftrace-call-ops.rst.
  */
@@ -16,6 +16,7 @@
 
 struct dyn_ftrace;
 struct ftrace_ops;
+struct seq_file;
 
 /* Walks all registered ops. Right for any site at any time, so each starts with it. */
 extern const struct ftrace_ops ftrace_list_ops;
@@ -24,22 +25,36 @@ extern const struct ftrace_ops ftrace_list_ops;
 const struct ftrace_ops *arch_ftrace_get_call_ops(struct dyn_ftrace *rec);
 int arch_ftrace_set_call_ops(struct dyn_ftrace *rec, const struct ftrace_ops *ops);
 
+/* An architecture that can make a direct call without a pt_regs has its own. */
+#ifndef ftrace_regs_set_direct_caller
+#define ftrace_regs_set_direct_caller(fregs, addr) \
+	arch_ftrace_set_direct_caller(ftrace_get_regs(fregs), addr)
+#endif
+
 #ifdef CONFIG_DYNAMIC_FTRACE_WITH_CALL_OPS
 
 /* For the ftrace core, with ftrace_lock held. */
 void ftrace_call_ops_prepare(struct ftrace_ops *ops);
+void ftrace_call_ops_silence(struct ftrace_ops *ops);
 void ftrace_call_ops_update(struct dyn_ftrace *rec);
-void ftrace_call_ops_update_all(bool may_sleep);
+void ftrace_call_ops_update_many(struct dyn_ftrace *recs, int count, bool may_sleep);
 void ftrace_call_ops_reset(struct dyn_ftrace *recs, int count);
+void ftrace_call_ops_forget(struct dyn_ftrace *rec);
+void ftrace_call_ops_settle(void);
+void ftrace_call_ops_show(struct seq_file *m, struct dyn_ftrace *rec);
+
 void ftrace_call_ops_synchronize(void);
 
 #else /* !CONFIG_DYNAMIC_FTRACE_WITH_CALL_OPS */
 
 static inline void ftrace_call_ops_prepare(struct ftrace_ops *ops) { }
+static inline void ftrace_call_ops_silence(struct ftrace_ops *ops) { }
 static inline void ftrace_call_ops_update(struct dyn_ftrace *rec) { }
-static inline void ftrace_call_ops_update_all(bool may_sleep) { }
+static inline void ftrace_call_ops_update_many(struct dyn_ftrace *recs, int count, bool sleep) { }
 static inline void ftrace_call_ops_reset(struct dyn_ftrace *recs, int count) { }
-static inline void ftrace_call_ops_synchronize(void) { }
+static inline void ftrace_call_ops_forget(struct dyn_ftrace *rec) { }
+static inline void ftrace_call_ops_settle(void) { }
+static inline void ftrace_call_ops_show(struct seq_file *m, struct dyn_ftrace *rec) { }
 
 #endif /* CONFIG_DYNAMIC_FTRACE_WITH_CALL_OPS */
 #endif /* _LINUX_FTRACE_CALL_OPS_H */

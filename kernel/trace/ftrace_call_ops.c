@@ -1,36 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decide which ftrace_ops each call site points at.
+ * Decide which ftrace_ops each call site points at: its one tracer, the set of
+ * its tracers, or ftrace_list_ops, which is always right.
  *
- * A site points at an ops only while that ops is the one tracer on it, and at
- * ftrace_list_ops otherwise. The trampoline takes no lock and can be preempted
- * between any two of its loads, so an ops is published in this order:
+ * The trampoline takes no lock and can be preempted between any two of its
+ * loads, so an ops is published in this order:
  *
  * 1. ftrace_call_ops_prepare() sets the functions that the trampoline calls.
- * 2. ftrace_call_ops_update() points the site at the ops. The architecture
- *    orders this store after step 1; the trampoline's loads are ordered by
- *    their address dependency.
+ * 2. ftrace_call_ops_update() points the site at the ops, or at a new set with
+ *    it. The architecture orders this store after all earlier ones; the
+ *    trampoline's loads are ordered by their address dependency.
  * 3. The site's branch is patched in, or moved to the other trampoline.
  *
- * and retired in this one:
+ * and retired, from all its sites or from those it no longer wants, in this one:
  *
- * 4. The ops leaves ftrace_ops_list, and ftrace_call_ops_update() points all
- *    its sites elsewhere.
- * 5. Unless the ops is core kernel data, ftrace_shutdown() waits for RCU-tasks
- *    and RCU-tasks-rude grace periods, which end any run of the trampoline that
- *    loaded the old pointer. Only then may the ops or its module go away.
+ * 4. ftrace_call_ops_update() points those sites elsewhere.
+ * 5. RCU-tasks and RCU-tasks-rude grace periods end any run of the trampoline
+ *    that loaded the old pointer. ftrace_shutdown() waits for them after an ops
+ *    unregisters, ftrace_call_ops_settle() after its filter changed, and a
+ *    worker before a set is freed.
+ *
+ * Core kernel data never goes away. For such an ops ftrace has never waited in
+ * step 5, and idle sites may go on pointing at it.
  */
 #include <linux/ftrace.h>
 #include <linux/ftrace_call_ops.h>
 #include <linux/rcupdate.h>
 #include <linux/sched.h>
+#include <linux/seq_file.h>
 
-#include "ftrace_internal.h"
+#include "ftrace_ops_set.h"
 
 const struct ftrace_ops ftrace_list_ops = {
 	.call_func	= arch_ftrace_ops_list_func,
 	.regs_call_func	= arch_ftrace_ops_list_func,
 };
+
+/* A registered ops that can be freed has left a site, and step 5 is due. */
+static bool unsettled;
 
 /* Called on registering @ops, and again whenever ftrace changes its ->func. */
 void ftrace_call_ops_prepare(struct ftrace_ops *ops)
@@ -54,36 +61,63 @@ void ftrace_call_ops_prepare(struct ftrace_ops *ops)
 	WRITE_ONCE(ops->call_func, func);
 }
 
-static bool ops_traces(const struct ftrace_ops *ops, struct dyn_ftrace *rec)
+/* Called on unregistering @ops. Its sites still have their branches. */
+void ftrace_call_ops_silence(struct ftrace_ops *ops)
 {
-	/* Any non-NULL pointer will do for the registers. */
-	return (ops->flags & FTRACE_OPS_FL_ENABLED) &&
-	       ftrace_ops_test((struct ftrace_ops *)ops, rec->ip, rec);
+	WRITE_ONCE(ops->call_func, ftrace_stub);
+	WRITE_ONCE(ops->regs_call_func, ftrace_stub);
 }
 
-static const struct ftrace_ops *wanted_ops(struct dyn_ftrace *rec, const struct ftrace_ops *old)
+static bool is_core_ops(const struct ftrace_ops *ops)
+{
+	return is_kernel_core_data((unsigned long)ops);
+}
+
+static const struct ftrace_ops *find_lone_ops(struct dyn_ftrace *rec)
 {
 	struct ftrace_ops *ops;
 
-	/* While ftrace is off, ops unregister without step 4. */
-	if (!ftrace_enabled || ftrace_rec_count(rec) != 1)
-		return &ftrace_list_ops;
-
-	/* Most sites have not changed, and need not search the list. */
-	if (ops_traces(old, rec))
-		return old;
-
 	do_for_each_ftrace_op(ops, ftrace_ops_list) {
-		if (ops_traces(ops, rec))
+		if (ftrace_ops_traces(ops, rec))
 			return ops;
 	} while_for_each_ftrace_op(ops);
 
-	return &ftrace_list_ops;
+	return NULL;
+}
+
+/* A set other than @old comes with a reference. NULL stands for the list walk. */
+static const struct ftrace_ops *wanted_ops(struct dyn_ftrace *rec, const struct ftrace_ops *old,
+					   gfp_t gfp)
+{
+	/* While ftrace is off, ops unregister without step 4. */
+	if (!ftrace_enabled)
+		return NULL;
+
+	/* The same tracer is likely to come back, and then there is nothing to write. */
+	if (!ftrace_rec_count(rec))
+		return is_core_ops(old) ? old : NULL;
+
+	/* A direct call's address is the site's, not the ops', and only a set has room for it. */
+	if (ftrace_rec_count(rec) == 1 && !(rec->flags & FTRACE_FL_DIRECT))
+		return ftrace_ops_traces(old, rec) ? old : find_lone_ops(rec);
+
+	if (ftrace_ops_is_set(old) && ftrace_ops_set_suits(old, rec))
+		return old;
+
+	return ftrace_ops_set_get(rec, gfp);
+}
+
+static void note_if_refiltered(const struct ftrace_ops *ops, struct dyn_ftrace *rec)
+{
+	if ((ops->flags & FTRACE_OPS_FL_ENABLED) && (ops->flags & FTRACE_OPS_FL_DYNAMIC) &&
+	    !ftrace_ops_traces(ops, rec))
+		unsettled = true;
 }
 
 static void change_ops(struct dyn_ftrace *rec, const struct ftrace_ops *old,
 		       const struct ftrace_ops *new)
 {
+	struct ftrace_ops *const *member;
 	int err;
 
 	lockdep_assert_held(&ftrace_lock);
@@ -92,28 +126,40 @@ static void change_ops(struct dyn_ftrace *rec, const struct ftrace_ops *old,
 		return;
 
 	err = arch_ftrace_set_call_ops(rec, new);
-	if (err)
+	if (err) {
 		ftrace_bug(err, rec);
+	} else if (ftrace_ops_is_set(old)) {
+		for (member = ftrace_ops_set_members(old); *member; member++)
+			note_if_refiltered(*member, rec);
+		ftrace_ops_set_put(old);
+	} else {
+		note_if_refiltered(old, rec);
+	}
+}
+
+static void update_site(struct dyn_ftrace *rec, gfp_t gfp)
+{
+	const struct ftrace_ops *old = arch_ftrace_get_call_ops(rec);
+
+	change_ops(rec, old, wanted_ops(rec, old, gfp) ?: &ftrace_list_ops);
 }
 
 void ftrace_call_ops_update(struct dyn_ftrace *rec)
 {
-	const struct ftrace_ops *old = arch_ftrace_get_call_ops(rec);
-
-	change_ops(rec, old, wanted_ops(rec, old));
+	update_site(rec, GFP_KERNEL);
 }
 
 /*
- * A pass of its own, because patching the branches skips sites whose flags stay
- * the same and stops at the first error. Step 4 can afford neither.
+ * For a pass of its own, because patching the branches skips sites whose flags
+ * stay the same and stops at the first error. Step 4 can afford neither.
  */
-void ftrace_call_ops_update_all(bool may_sleep)
+void ftrace_call_ops_update_many(struct dyn_ftrace *recs, int count, bool may_sleep)
 {
-	struct ftrace_rec_iter *iter;
+	int i;
 
-	for_ftrace_rec_iter(iter) {
-		ftrace_call_ops_update(ftrace_rec_iter_record(iter));
-		if (may_sleep)
+	for (i = 0; i < count; i++) {
+		update_site(&recs[i], may_sleep ? GFP_KERNEL : GFP_ATOMIC);
+		if (may_sleep && !(i % 64))
 			cond_resched();
 	}
 }
@@ -123,14 +169,48 @@ void ftrace_call_ops_reset(struct dyn_ftrace *recs, int count)
 {
 	struct dyn_ftrace *rec;
 
-	for (rec = recs; rec < recs + count; rec++)
-		change_ops(rec, arch_ftrace_get_call_ops(rec), &ftrace_list_ops);
+	for (rec = recs; rec < recs + count; rec++) {
+		const struct ftrace_ops *old = arch_ftrace_get_call_ops(rec);
+
+		if (!is_core_ops(old))
+			change_ops(rec, old, &ftrace_list_ops);
+	}
 }
 
-/* Step 5, for an ops that stays registered but frees what it kept for some sites. */
+/* The record of init text is dropped. That code will not run again. */
+void ftrace_call_ops_forget(struct dyn_ftrace *rec)
+{
+	const struct ftrace_ops *old = arch_ftrace_get_call_ops(rec);
+
+	if (ftrace_ops_is_set(old))
+		ftrace_ops_set_put(old);
+}
+
 void ftrace_call_ops_synchronize(void)
 {
 	synchronize_rcu_tasks_rude();
 	if (IS_ENABLED(CONFIG_PREEMPTION))
 		synchronize_rcu_tasks();
+}
+
+/* Once this returns, an ops gets no calls from sites that its filter has dropped. */
+void ftrace_call_ops_settle(void)
+{
+	if (unsettled)
+		ftrace_call_ops_synchronize();
+	unsettled = false;
+}
+
+/* For enabled_functions. */
+void ftrace_call_ops_show(struct seq_file *m, struct dyn_ftrace *rec)
+{
+	struct ftrace_ops *ops;
+
+	do_for_each_ftrace_op(ops, ftrace_ops_list) {
+		if (ftrace_ops_traces(ops, rec))
+			seq_printf(m, "\tops: %ps (%ps)", ops, ops->func);
+	} while_for_each_ftrace_op(ops);
+
+	if (arch_ftrace_get_call_ops(rec) == &ftrace_list_ops)
+		seq_puts(m, "\t[list walk]");
 }

@@ -10,6 +10,7 @@
 #include <linux/ftrace_call_ops.h>
 #include <linux/module.h>
 
+#include <asm/cacheflush.h>
 #include <asm/ftrace_site.h>
 #include <asm/insn.h>
 #include <asm/patching.h>
@@ -21,12 +22,15 @@ static unsigned long literal_of(unsigned long branch)
 	return ALIGN_DOWN(lr, FTRACE_LITERAL_SIZE) - FTRACE_LITERAL_LR_OFFSET;
 }
 
+static u32 insn_at(unsigned long addr)
+{
+	return le32_to_cpu(*(__le32 *)addr);
+}
+
 static bool are_nops(unsigned long addr, int count)
 {
-	u32 insn;
-
 	for (; count; count--, addr += AARCH64_INSN_SIZE) {
-		if (aarch64_insn_read((void *)addr, &insn) || insn != aarch64_insn_gen_nop())
+		if (insn_at(addr) != (aarch64_insn_get_hint_value() | AARCH64_INSN_HINT_NOP))
 			return false;
 	}
 	return true;
@@ -37,9 +41,8 @@ static unsigned long find_branch(unsigned long pad)
 {
 	unsigned long func = pad + FTRACE_SITE_PAD_NOPS * AARCH64_INSN_SIZE;
 	unsigned long mov = func, branch, literal;
-	u32 insn;
 
-	if (!aarch64_insn_read((void *)func, &insn) && insn == aarch64_insn_gen_hint(AARCH64_INSN_HINT_BTIC))
+	if (insn_at(func) == (aarch64_insn_get_hint_value() | AARCH64_INSN_HINT_BTIC))
 		mov += AARCH64_INSN_SIZE;
 
 	branch = mov + AARCH64_INSN_SIZE;
@@ -75,12 +78,29 @@ int ftrace_site_check_module(struct module *mod)
 	for (i = 0; i < mod->num_ftrace_callsites; i++) {
 		unsigned long pad = mod->ftrace_callsites[i];
 
-		if (pad && !find_branch(pad)) {
+		if (pad && (!within_module(pad, mod) || !find_branch(pad))) {
 			pr_err("module %s has no room for ftrace_ops literals: rebuild it with this kernel's compiler flags\n",
 			       mod->name);
 			return -ENOEXEC;
 		}
 	}
+	return 0;
+}
+
+/* For ftrace_init_nop(): fill in the literal and the MOV of a site that was found good. */
+int ftrace_site_init(struct module *mod, unsigned long branch, u32 mov)
+{
+	unsigned long mov_addr = branch - AARCH64_INSN_SIZE;
+	u64 *literal = (u64 *)literal_of(branch), ops = (unsigned long)&ftrace_list_ops;
+
+	if (!mod)
+		return aarch64_insn_write_literal_u64(literal, ops) ?:
+		       aarch64_insn_patch_text_nosync((void *)mov_addr, mov);
+
+	/* The module is still writable, and is not yet text that anyone runs or records. */
+	*literal = ops;
+	*(__le32 *)mov_addr = cpu_to_le32(mov);
+	caches_clean_inval_pou(mov_addr, branch);
 	return 0;
 }
 

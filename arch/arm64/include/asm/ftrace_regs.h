@@ -23,6 +23,12 @@ struct ftrace_regs {
 	unsigned long regs[9];
 	unsigned long is_pt_regs;
 
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS
+	/* Where to go before the traced function, or 0. A pt_regs has it in orig_x0. */
+	unsigned long direct;
+	unsigned long unused;
+#endif
+
 	/* Frame record of the trampoline; links to the next one. */
 	unsigned long frame;
 	unsigned long pc;
@@ -104,6 +110,21 @@ static __always_inline void ftrace_override_function_with_return(struct ftrace_r
 {
 	ftrace_regs_set_instruction_pointer(fregs, *ftrace_regs_lr(fregs));
 }
+
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS
+static __always_inline void
+ftrace_regs_set_direct_caller(struct ftrace_regs *fregs, unsigned long addr)
+{
+	struct pt_regs *regs = arch_ftrace_get_regs(fregs);
+
+	if (regs)
+		regs->orig_x0 = addr;
+	else
+		fregs->direct = addr;
+}
+
+#define ftrace_regs_set_direct_caller	ftrace_regs_set_direct_caller
+#endif
 
 /* Only x0-x8 have the same offset under both trampolines. */
 static inline int ftrace_regs_query_register_offset(const char *name)

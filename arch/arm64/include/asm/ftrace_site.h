@@ -41,6 +41,7 @@
 struct module;
 
 unsigned long ftrace_site_branch(unsigned long pad);
+int ftrace_site_init(struct module *mod, unsigned long branch, u32 mov);
 
 #ifdef CONFIG_DYNAMIC_FTRACE_WITH_CALL_OPS
 int ftrace_site_check_module(struct module *mod);

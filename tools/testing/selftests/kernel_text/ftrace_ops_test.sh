@@ -14,7 +14,7 @@ count_lines() {
 }
 
 loaded_while_tracing() {
-	echo 'vfs_read' >$TRACEFS/set_ftrace_filter
+	echo vfs_mkdir >$TRACEFS/set_ftrace_filter
 	echo ':mod:test_target' >>$TRACEFS/set_ftrace_filter
 	echo function >$TRACEFS/current_tracer
 	insmod test_target.ko
@@ -78,10 +78,10 @@ stack_command() {
 
 unloaded_while_tracing() {
 	echo 'test_target_*' >$TRACEFS/set_ftrace_filter
-	echo vfs_read >>$TRACEFS/set_ftrace_filter
+	echo vfs_mkdir >>$TRACEFS/set_ftrace_filter
 	echo function >$TRACEFS/current_tracer
 	rmmod test_target
-	[ "$(cut -d' ' -f1 $TRACEFS/enabled_functions)" = vfs_read ]
+	[ "$(cut -d' ' -f1 $TRACEFS/enabled_functions)" = vfs_mkdir ]
 }
 
 reset_tracing

@@ -143,18 +143,25 @@ static bool bpf_replays(void)
 }
 
 #ifdef __aarch64__
-/* Use up the address space near the filter, so that its trampoline lands far off. */
+/* Load a filter far above the holes in the address space that its trampoline will fill. */
 static bool bpf_plt_replays(void)
 {
-	struct range text = bpf_text(filter);
+	uint64_t low = bpf_text(filter).start;
+	int fillers[900], count = 0;
 
-	bpf_array(4096, BRANCH_RANGE / 4096 + 1024);
-	for (int i = 0; i < 900; i++) {
-		if (bpf_text(bpf_filter("filler", 0)).start > text.end + BRANCH_RANGE)
-			break;
-	}
-	/* The target is the last thing in the program. */
-	return replays(fentry_on) && find_poke(1, 1, text.end - 8) && replays(fentry_off);
+	bpf_array(4096, 2 * BRANCH_RANGE / 4096);
+	do {
+		filter = bpf_filter("far", 0);
+		fillers[count++] = filter;
+		extra = bpf_text(filter);
+	} while (count < 900 && extra.start < low + 2 * BRANCH_RANGE);
+
+	while (--count)
+		close(fillers[count - 1]);
+	sleep(1);
+
+	/* The PLT's target is the last thing in the program. */
+	return replays(fentry_on) && find_poke(1, 1, extra.end - 8) && replays(fentry_off);
 }
 #endif
 

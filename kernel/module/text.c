@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Put a module's text in the registry of dynamic text, and its symbols in
+ * perf's records. A profile then needs neither the module nor its file.
+ */
+#include <linux/dyn_text.h>
+#include <linux/kallsyms.h>
+#include <linux/module.h>
+#include <linux/perf_event.h>
+#include <linux/perf_text.h>
+#include <linux/sched.h>
+
+#include "internal.h"
+
+#ifdef CONFIG_KALLSYMS
+/* Not a local label, nor one of Arm's mapping symbols. */
+static bool names_code(const char *name)
+{
+	return *name && *name != '$' && !strstarts(name, ".L");
+}
+
+/* Assembly may leave a symbol without a size. It then reaches to the next. */
+static unsigned long symbol_size(const struct mod_kallsyms *syms, const Elf_Sym *sym,
+				 unsigned long text_end)
+{
+	unsigned long start = kallsyms_symbol_value(sym), end = text_end;
+	const Elf_Sym *other;
+
+	if (sym->st_size)
+		return min_t(unsigned long, sym->st_size, end - start);
+
+	for (other = syms->symtab + 1; other < syms->symtab + syms->num_symtab; other++) {
+		unsigned long addr = kallsyms_symbol_value(other);
+
+		if (addr > start && addr < end && names_code(syms->strtab + other->st_name))
+			end = addr;
+	}
+	return end - start;
+}
+
+static void record_symbols(struct module *mod, const struct module_layout *layout, bool leaving)
+{
+	/* Only the task that loads or unloads the module changes this. */
+	const struct mod_kallsyms *syms = rcu_dereference_protected(mod->kallsyms, true);
+	unsigned long base = (unsigned long)layout->base;
+	const Elf_Sym *sym;
+
+	if (!perf_event_text_poke_enabled())
+		return;
+
+	for (sym = syms->symtab + 1; sym < syms->symtab + syms->num_symtab; sym++) {
+		unsigned long addr = kallsyms_symbol_value(sym);
+		const char *name = syms->strtab + sym->st_name;
+
+		if (sym->st_shndx == SHN_UNDEF || addr - base >= layout->text_size ||
+		    !names_code(name))
+			continue;
+
+		perf_text_ksymbol(PERF_TEXT_POKES, PERF_RECORD_KSYMBOL_TYPE_MODULE, addr,
+				  symbol_size(syms, sym, base + layout->text_size), leaving,
+				  name, mod->name);
+		cond_resched();
+	}
+}
+#else
+static void record_symbols(struct module *mod, const struct module_layout *layout, bool leaving)
+{
+}
+#endif /* CONFIG_KALLSYMS */
+
+static void add_text(struct module *mod, const struct module_layout *layout,
+		     enum dyn_text_type type)
+{
+	if (!layout->text_size)
+		return;
+
+	record_symbols(mod, layout, false);
+	WARN_ON_ONCE(__dyn_text_register(type, layout->base, layout->text_size, mod->name,
+					 NULL, NULL));
+}
+
+static void remove_text(struct module *mod, const struct module_layout *layout)
+{
+	if (!layout->text_size)
+		return;
+
+	dyn_text_unregister(layout->base);
+	record_symbols(mod, layout, true);
+}
+
+/*
+ * Call this when the loader is done with the text, and nobody else can write to
+ * it yet. Every later change then is a recorded poke.
+ */
+void module_text_add(struct module *mod)
+{
+	add_text(mod, &mod->core_layout, DYN_TEXT_MODULE);
+	add_text(mod, &mod->init_layout, DYN_TEXT_MODULE_INIT);
+}
+
+/* While mod->kallsyms still has the init symbols. */
+void module_text_remove_init(struct module *mod)
+{
+	remove_text(mod, &mod->init_layout);
+}
+
+void module_text_remove(struct module *mod)
+{
+	remove_text(mod, &mod->init_layout);
+	remove_text(mod, &mod->core_layout);
+}

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Make, share, call and free sets of ftrace_ops. */
+#include <linux/error-injection.h>
+#include <linux/ftrace_call_ops.h>
+#include <linux/hashtable.h>
+#include <linux/kprobes.h>
+#include <linux/llist.h>
+#include <linux/seq_file.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+
+#include "ftrace_ops_set.h"
+#include "trace.h"
+
+/* A member with one of these cannot simply be called. */
+#define NEEDS_CARE	(FTRACE_OPS_FL_RCU | FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_STUB | \
+			 FTRACE_OPS_FL_DIRECT)
+
+/**
+ * struct ftrace_ops_set - the tracers of a call site
+ * @ops: what the site points at; its ->trampoline is @direct, if that is all
+ * @hash_node: in ops_sets, while sites use it
+ * @retired_node: in retired_sets, after that
+ * @sites: how many point at it
+ * @direct: the site's direct call, or 0
+ * @count: of @members
+ * @members: in the order of ftrace_ops_list, then NULL
+ */
+struct ftrace_ops_set {
+	struct ftrace_ops ops;
+	union {
+		struct hlist_node hash_node;
+		struct llist_node retired_node;
+	};
+	unsigned long sites;
+	unsigned long direct;
+	unsigned long count;
+	struct ftrace_ops *members[];
+};
+
+static DEFINE_HASHTABLE(ops_sets, 8);
+static LLIST_HEAD(retired_sets);
+
+/* A tracer that starts on many sites wants the same set for most of them. */
+static struct ftrace_ops_set *last_used;
+
+static atomic_long_t allocated_sets, allocated_bytes;
+
+static struct ftrace_ops_set *set_of(const struct ftrace_ops *ops)
+{
+	return container_of(ops, struct ftrace_ops_set, ops);
+}
+
+/* As the list walk does: one guard against recursion for all, and no preemption. */
+static void call_members(unsigned long ip, unsigned long parent_ip,
+			 struct ftrace_ops *ops, struct ftrace_regs *fregs)
+{
+	struct ftrace_ops **next = set_of(ops)->members, *op = *next;
+	int bit;
+
+	bit = trace_test_and_set_recursion(ip, parent_ip, TRACE_LIST_START);
+	if (bit < 0)
+		return;
+
+	do {
+		op->func(ip, parent_ip, op, fregs);
+	} while ((op = *++next));
+
+	trace_clear_recursion(bit);
+}
+NOKPROBE_SYMBOL(call_members);
+
+static void call_members_with_care(unsigned long ip, unsigned long parent_ip,
+				   struct ftrace_ops *ops, struct ftrace_regs *fregs)
+{
+	struct ftrace_ops **next = set_of(ops)->members, *op;
+	int bit;
+
+	bit = trace_test_and_set_recursion(ip, parent_ip, TRACE_LIST_START);
+	if (bit < 0)
+		return;
+
+	while ((op = *next++)) {
+		unsigned long flags = op->flags;
+
+		/* Registers are missing only until a new member's site has been patched. */
+		if ((flags & FTRACE_OPS_FL_STUB) ||
+		    ((flags & FTRACE_OPS_FL_SAVE_REGS) && !ftrace_get_regs(fregs)) ||
+		    ((flags & FTRACE_OPS_FL_RCU) && !rcu_is_watching()))
+			continue;
+
+		if (IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS) &&
+		    (flags & FTRACE_OPS_FL_DIRECT))
+			ftrace_regs_set_direct_caller(fregs, set_of(ops)->direct);
+		else
+			op->func(ip, parent_ip, op, fregs);
+	}
+
+	trace_clear_recursion(bit);
+}
+NOKPROBE_SYMBOL(call_members_with_care);
+
+bool ftrace_ops_is_set(const struct ftrace_ops *ops)
+{
+	return ops->call_func == call_members || ops->call_func == call_members_with_care;
+}
+
+struct ftrace_ops *const *ftrace_ops_set_members(const struct ftrace_ops *set)
+{
+	return set_of(set)->members;
+}
+
+static unsigned long direct_call_of(struct dyn_ftrace *rec)
+{
+	return rec->flags & FTRACE_FL_DIRECT ? ftrace_find_rec_direct(rec->ip) : 0;
+}
+
+/* The order needs no check: an ops changes its place only by leaving every set. */
+bool ftrace_ops_set_suits(const struct ftrace_ops *ops, struct dyn_ftrace *rec)
+{
+	struct ftrace_ops_set *set = set_of(ops);
+	struct ftrace_ops **member;
+
+	if (set->count != ftrace_rec_count(rec) || set->direct != direct_call_of(rec))
+		return false;
+
+	for (member = set->members; *member; member++) {
+		if (!ftrace_ops_traces(*member, rec))
+			return false;
+	}
+	return true;
+}
+
+static size_t set_size(const struct ftrace_ops_set *set, unsigned long count)
+{
+	return struct_size(set, members, count + 1);
+}
+
+static noinline struct ftrace_ops_set *ftrace_ops_set_alloc(unsigned long count, gfp_t gfp)
+{
+	struct ftrace_ops_set *set = kzalloc(set_size(NULL, count), gfp | __GFP_NOWARN);
+
+	if (set) {
+		set->count = count;
+		atomic_long_inc(&allocated_sets);
+		atomic_long_add(ksize(set), &allocated_bytes);
+	}
+	return set;
+}
+ALLOW_ERROR_INJECTION(ftrace_ops_set_alloc, NULL);
+
+static void free_set(struct ftrace_ops_set *set)
+{
+	atomic_long_dec(&allocated_sets);
+	atomic_long_sub(ksize(set), &allocated_bytes);
+	kfree(set);
+}
+
+static struct ftrace_ops_set *make_set(struct dyn_ftrace *rec, gfp_t gfp)
+{
+	struct ftrace_ops_set *set = ftrace_ops_set_alloc(ftrace_rec_count(rec), gfp);
+	unsigned long found = 0, flags = 0;
+	struct ftrace_ops *op;
+
+	if (!set)
+		return NULL;
+
+	do_for_each_ftrace_op(op, ftrace_ops_list) {
+		if (found < set->count && ftrace_ops_traces(op, rec)) {
+			set->members[found++] = op;
+			flags |= op->flags;
+		}
+	} while_for_each_ftrace_op(op);
+
+	/* If the filters and the count disagree, leave it to the list walk. */
+	if (found != set->count) {
+		free_set(set);
+		return NULL;
+	}
+
+	set->direct = direct_call_of(rec);
+	set->ops.trampoline = found == 1 ? set->direct : 0;
+	set->ops.call_func = flags & NEEDS_CARE ? call_members_with_care : call_members;
+	set->ops.regs_call_func = set->ops.call_func;
+	return set;
+}
+
+static unsigned long key_of(struct dyn_ftrace *rec)
+{
+	unsigned long key = direct_call_of(rec);
+	struct ftrace_ops *op;
+
+	do_for_each_ftrace_op(op, ftrace_ops_list) {
+		if (ftrace_ops_traces(op, rec))
+			key = key * 31 + (unsigned long)op;
+	} while_for_each_ftrace_op(op);
+
+	return key;
+}
+
+static struct ftrace_ops_set *find_or_make_set(struct dyn_ftrace *rec, gfp_t gfp)
+{
+	unsigned long key = key_of(rec);
+	struct ftrace_ops_set *set;
+
+	hash_for_each_possible(ops_sets, set, hash_node, key) {
+		if (ftrace_ops_set_suits(&set->ops, rec))
+			return set;
+	}
+
+	set = make_set(rec, gfp);
+	if (set)
+		hash_add(ops_sets, &set->hash_node, key);
+	return set;
+}
+
+const struct ftrace_ops *ftrace_ops_set_get(struct dyn_ftrace *rec, gfp_t gfp)
+{
+	lockdep_assert_held(&ftrace_lock);
+
+	if (!last_used || !ftrace_ops_set_suits(&last_used->ops, rec))
+		last_used = find_or_make_set(rec, gfp);
+	if (!last_used)
+		return NULL;
+
+	last_used->sites++;
+	return &last_used->ops;
+}
+
+static void free_retired_sets(struct work_struct *work)
+{
+	struct llist_node *retired = llist_del_all(&retired_sets);
+	struct ftrace_ops_set *set, *next;
+
+	ftrace_call_ops_synchronize();
+
+	llist_for_each_entry_safe(set, next, retired, retired_node)
+		free_set(set);
+}
+
+static DECLARE_WORK(free_work, free_retired_sets);
+
+/* The site points elsewhere by now, but a trampoline may still have the old pointer. */
+void ftrace_ops_set_put(const struct ftrace_ops *ops)
+{
+	struct ftrace_ops_set *set = set_of(ops);
+
+	lockdep_assert_held(&ftrace_lock);
+
+	if (--set->sites)
+		return;
+
+	if (set == last_used)
+		last_used = NULL;
+	hash_del(&set->hash_node);
+	if (llist_add(&set->retired_node, &retired_sets))
+		queue_work(system_unbound_wq, &free_work);
+}
+
+static int ops_sets_show(struct seq_file *m, void *unused)
+{
+	seq_printf(m, "sets: %ld bytes: %ld\n", atomic_long_read(&allocated_sets),
+		   atomic_long_read(&allocated_bytes));
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(ops_sets);
+
+static int __init ops_sets_init_tracefs(void)
+{
+	if (!tracing_init_dentry())
+		trace_create_file("dyn_ftrace_ops_sets", TRACE_MODE_READ, NULL, NULL,
+				  &ops_sets_fops);
+	return 0;
+}
+fs_initcall(ops_sets_init_tracefs);
