@@ -67,6 +67,27 @@ update_file() {
 	if cmp -s "$1.new" "$1"; then rm "$1.new"; else mv "$1.new" "$1"; fi
 }
 
+# With package lists of our own, so that a moved point release needs no root.
+download_package() {
+	local apt=(-o "Dir::State::Lists=$cache/apt/lists" -o "Dir::Cache=$cache/apt"
+		-o "APT::Sandbox::User=$(id -un)")
+
+	mkdir -p "$cache/apt/lists/partial" "$cache/apt/archives/partial" "$cache/downloads"
+	cd "$cache/downloads" || return
+	apt-get "${apt[@]}" update || true
+	apt-get "${apt[@]}" download "$1"
+}
+
+newest_download() {
+	printf '%s\n' "$cache/downloads/$1"_*.deb | sort -V | tail -n1
+}
+
+# unpack_debian_source VERSION DEB DIRECTORY
+unpack_debian_source() {
+	dpkg-deb --fsys-tarfile "$2" | tar -xO "./usr/src/linux-source-$1.tar.xz" |
+		xz -dT0 | tar -C "$3" -x --no-same-owner --strip-components=1
+}
+
 show_progress() {
 	local title=$1 log=$2 start=$SECONDS
 

@@ -88,6 +88,29 @@ static unsigned long find_frame_setup(const struct dyn_text *text)
 }
 
 /*
+ * Retpolines are rewritten at boot, and their ORC data says to give up. Every
+ * indirect call passes through one, and tracers make many.
+ */
+static struct orc_entry *orc_retpoline_find(unsigned long ip)
+{
+#ifdef CONFIG_RETPOLINE
+	unsigned long offset = ip - (unsigned long)__x86_indirect_thunk_array;
+	u8 opcode;
+
+	if (offset >= 16 * RETPOLINE_THUNK_SIZE ||
+	    !read_text(&opcode, ip - offset % RETPOLINE_THUNK_SIZE, 1))
+		return NULL;
+
+	/* It starts with a call to itself, unless it has been made a plain jump. */
+	if (offset % RETPOLINE_THUNK_SIZE && opcode == CALL_INSN_OPCODE)
+		return &half_a_frame;
+	return &no_frame;
+#else
+	return NULL;
+#endif
+}
+
+/*
  * The unwinder assumes that generated code has a frame pointer. That is wrong in
  * its first and last instructions, and in thunks. Returns what holds there, and
  * NULL elsewhere. Unless @interrupted, @ip is the last byte of a call.
@@ -97,7 +120,12 @@ struct orc_entry *orc_generated_find(unsigned long ip, bool interrupted)
 	const struct dyn_text *text;
 	unsigned long push;
 
-	text = dyn_text_find(ip, DYN_TEXT_ALL_GENERATED & ~BIT(DYN_TEXT_KPROBE));
+	if (core_kernel_text(ip))
+		return interrupted ? orc_retpoline_find(ip) : NULL;
+
+	/* ftrace's trampolines are copies of code that has ORC data. */
+	text = dyn_text_find(ip, DYN_TEXT_ALL_GENERATED & ~BIT(DYN_TEXT_KPROBE) &
+				 ~BIT(DYN_TEXT_FTRACE));
 	if (!text)
 		return NULL;
 
@@ -255,8 +283,10 @@ bool unwind_leave_detour(struct unwind_state *state)
 	if (is_kprobe_optinsn_slot(state->ip))
 		left = leave_optinsn_slot(state);
 #endif
+	if (!left)
+		return false;
+
 	/* The instruction there has not run yet, so it is its own ORC entry that holds. */
-	if (left)
-		state->signal = true;
-	return left;
+	state->signal = true;
+	return true;
 }

@@ -21,8 +21,8 @@ PROGRAMS := $(filter-out $(FOREIGN),$(basename $(wildcard *.c)))
 TEST_GEN_PROGS := $(filter %_test,$(PROGRAMS))
 TEST_GEN_FILES := $(filter-out %_test,$(PROGRAMS)) $(notdir $(patsubst %.c,%.ko,\
 	$(filter-out %.mod.c,$(wildcard modules/*.c))))
-TEST_PROGS := $(wildcard *_test.sh)
-TEST_FILES := lib.sh
+TEST_PROGS := $(filter-out $(addsuffix .sh,$(FOREIGN)),$(wildcard *_test.sh))
+TEST_FILES := lib.sh $(wildcard $(KDIR)/samples/dyn_text/*.ko)
 LOCAL_HDRS := $(wildcard lib/*.h)
 EXTRA_CLEAN = $(OUTPUT)/.objects $(OUTPUT)/.modules
 

@@ -76,8 +76,11 @@ int main(void)
 	load_module("test_target", "");
 	kallsyms_read(&all);
 
-	ksft_test_result(all_literals_are("ftrace_list_ops"), "every idle site has a literal\n");
+	/* Idle sites may remember a tracer, until ftrace is switched off under one. */
 	write_file(TRACEFS "current_tracer", "function");
+	write_file("/proc/sys/kernel/ftrace_enabled", "0");
+	ksft_test_result(all_literals_are("ftrace_list_ops"), "every idle site has a literal\n");
+	write_file("/proc/sys/kernel/ftrace_enabled", "1");
 	ksft_test_result(all_literals_are("global_ops"), "every traced site points at its ops\n");
 	reset_tracing();
 	ksft_test_result(literal_refuses_probes(), "a kprobe on a literal is refused\n");

@@ -31,11 +31,11 @@ check() {
 	output=$(set -e; "$@" 2>&1)
 	status=$?
 	count=$((count + 1))
+	[ -z "$output" ] || printf '%s\n' "$output" | tail -n$((status ? 40 : 1)) | sed 's/^/# /'
 	case $status in
 	0) echo "ok $count $name" ;;
 	"$KSFT_SKIP") echo "ok $count $name # SKIP ${output##*$'\n'}" ;;
 	*)
-		printf '%s\n' "$output" | sed 's/^/# /'
 		echo "not ok $count $name"
 		failed=1
 		;;
@@ -52,12 +52,13 @@ run_module_case() {
 	return 1
 }
 
-# check_module NAME: one test for each case of a module that uses cases.h.
+# check_module NAME [PARAMETER...]: one test for each case of a module that uses cases.h.
 check_module() {
 	local name names
 
-	if ! insmod "$1.ko" || ! names=$(cat "/sys/module/$1/parameters/run"); then
-		check "$1 loads" false
+	if ! insmod "$1.ko" "${@:2}" || ! names=$(cat "/sys/module/$1/parameters/run"); then
+		check "$1 loads and has tests" false
+		rmmod "$1" 2>/dev/null
 		return
 	fi
 	for name in $names; do

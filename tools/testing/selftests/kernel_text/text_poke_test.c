@@ -160,7 +160,8 @@ static bool bpf_plt_replays(void)
 		close(fillers[count - 1]);
 	sleep(1);
 
-	/* The PLT's target is the last thing in the program. */
+	/* The PLT's target follows the program. */
+	extra.end += 8;
 	return replays(fentry_on) && find_poke(1, 1, extra.end - 8) && replays(fentry_off);
 }
 #endif

@@ -41,8 +41,7 @@ int bpf_array(uint32_t value_size, uint32_t entries)
 	return checked(sys_bpf(BPF_MAP_CREATE, &attr), "BPF_MAP_CREATE");
 }
 
-/* Describes "static int NAME(void)". */
-static int load_btf(const char *name)
+int bpf_function_btf(const char *name)
 {
 	struct {
 		struct btf_header header;
@@ -84,7 +83,7 @@ int bpf_filter(const char *name, int loops)
 
 	memset(&attr, 0, sizeof(attr));
 	attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
-	attr.prog_btf_fd = load_btf(name);
+	attr.prog_btf_fd = bpf_function_btf(name);
 	attr.func_info = (uintptr_t)&function;
 	attr.func_info_rec_size = sizeof(function);
 	attr.func_info_cnt = 1;

@@ -20,6 +20,8 @@ int try_load_bpf(union bpf_attr attr, const char *name, const struct bpf_insn *i
 
 /* These return a descriptor, and end the test if they fail. */
 int bpf_array(uint32_t value_size, uint32_t entries);
+/* Describes "static int NAME(void)". */
+int bpf_function_btf(const char *name);
 /* A socket filter that loops @loops times, with the BTF that fentry needs. */
 int bpf_filter(const char *name, int loops);
 /* Attach a program that does nothing to the entry of such a filter. */

@@ -8,8 +8,8 @@
 #include "records.h"
 
 /* Nothing reads a buffer until the end, so it must hold all of a test. */
-#define CPU_BUFFER_SIZE		(32 << 20)
-#define SELF_BUFFER_SIZE	(256 << 10)
+#define LARGE_BUFFER_SIZE	(16 << 20)
+#define SMALL_BUFFER_SIZE	(128 << 10)
 
 struct listener {
 	size_t count;
@@ -45,6 +45,7 @@ static void parse_one(const struct perf_event_header *header, struct records *re
 	struct record r = { .type = header->type, .sequence = records->count };
 	const struct raw_text_poke *poke = (const void *)header;
 	const struct raw_ksymbol *ksymbol = (const void *)header;
+	const char *end;
 
 	switch (header->type) {
 	case PERF_RECORD_LOST:
@@ -67,7 +68,10 @@ static void parse_one(const struct perf_event_header *header, struct records *re
 		r.ksym_type = ksymbol->ksym_type;
 		r.unregister = ksymbol->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
 		r.name = ksymbol->name;
-		r.time = time_after(r.name + strlen(r.name) + 1);
+		end = r.name + strlen(r.name) + 1;
+		/* Later types have a second string. */
+		r.owner = r.ksym_type > PERF_RECORD_KSYMBOL_TYPE_OOL ? end : NULL;
+		r.time = time_after(r.owner ? end + strlen(end) + 1 : end);
 		break;
 	default:
 		return;
@@ -133,24 +137,34 @@ static struct listener *listener_new(int rings)
 	return listener;
 }
 
-struct listener *listener_start(void)
+static struct listener *listen_on_all_cpus(size_t size)
 {
 	struct perf_event_attr attr = { .text_poke = 1, .ksymbol = 1 };
 	int cpus = sysconf(_SC_NPROCESSORS_CONF);
 	struct listener *listener = listener_new(cpus);
 
 	for (int cpu = 0; cpu < cpus; cpu++) {
-		if (!add_ring(listener, attr, cpu, CPU_BUFFER_SIZE) && errno != ENODEV)
+		if (!add_ring(listener, attr, cpu, size) && errno != ENODEV)
 			fail_errno("perf_event_open");
 	}
 	return listener;
+}
+
+struct listener *listener_start(void)
+{
+	return listen_on_all_cpus(LARGE_BUFFER_SIZE);
+}
+
+struct listener *listener_start_small(void)
+{
+	return listen_on_all_cpus(SMALL_BUFFER_SIZE);
 }
 
 struct listener *listener_start_self(struct perf_event_attr attr)
 {
 	struct listener *listener = listener_new(1);
 
-	if (add_ring(listener, attr, -1, SELF_BUFFER_SIZE))
+	if (add_ring(listener, attr, -1, SMALL_BUFFER_SIZE))
 		return listener;
 	free(listener);
 	return NULL;

@@ -18,7 +18,7 @@ struct record {
 	uint32_t len;
 	uint16_t ksym_type;
 	bool unregister;
-	const char *name;
+	const char *name, *owner;
 };
 
 /* In order of time, which is CLOCK_MONOTONIC. */
@@ -35,6 +35,8 @@ struct listener;
 
 /* On every CPU. Stopping frees the listener. */
 struct listener *listener_start(void);
+/* The same, with room for a few records only. */
+struct listener *listener_start_small(void);
 /* With the bits that @attr has set, for this thread. NULL and errno if refused. */
 struct listener *listener_start_self(struct perf_event_attr attr);
 void listener_stop(struct listener *listener, struct records *records);

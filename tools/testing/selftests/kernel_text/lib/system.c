@@ -102,15 +102,22 @@ void reset_tracing(void)
 	write_file(TRACEFS "trace", "\n");
 }
 
-int try_load_module(const char *name, const char *params)
+const char *module_path(const char *name)
 {
-	char self[PATH_MAX], path[PATH_MAX + NAME_MAX];
-	int fd, err = 0;
+	static __thread char path[PATH_MAX + NAME_MAX];
+	char self[PATH_MAX];
 
 	if (!realpath("/proc/self/exe", self))
 		fail_errno("/proc/self/exe");
 	snprintf(path, sizeof(path), "%s/%s.ko", dirname(self), name);
-	fd = open(path, O_RDONLY);
+	return path;
+}
+
+int try_load_module(const char *name, const char *params)
+{
+	const char *path = module_path(name);
+	int fd = open(path, O_RDONLY), err = 0;
+
 	if (fd < 0)
 		fail_errno(path);
 	if (syscall(SYS_finit_module, fd, params, 0))

@@ -21,7 +21,9 @@ void write_file(const char *path, const char *format, ...) __attribute__((format
 char *read_file(const char *path, size_t *size);
 void reset_tracing(void);
 
-/* NAME.ko lies beside the test. Returns 0 or -errno. */
+/* NAME.ko lies beside the test. */
+const char *module_path(const char *name);
+/* Returns 0 or -errno. */
 int try_load_module(const char *name, const char *params);
 void load_module(const char *name, const char *params);
 void unload_module(const char *name);

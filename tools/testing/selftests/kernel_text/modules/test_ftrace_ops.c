@@ -14,6 +14,7 @@ struct tracer {
 	struct ftrace_ops ops;
 	atomic_long_t hits;
 	unsigned long caller;
+	int turn;
 	bool had_regs, preemptible, unwatched;
 	int depth, max_depth;
 };
@@ -53,6 +54,8 @@ static noinline long call_hot(void)
 	return result;
 }
 
+static int turns;
+
 static notrace void count(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *op,
 			  struct ftrace_regs *fregs)
 {
@@ -60,6 +63,7 @@ static notrace void count(unsigned long ip, unsigned long parent_ip, struct ftra
 
 	atomic_long_inc(&tracer->hits);
 	tracer->caller = _RET_IP_;
+	tracer->turn = turns++;
 	tracer->had_regs = ftrace_get_regs(fregs);
 	tracer->preemptible |= preemptible();
 	tracer->unwatched |= !rcu_is_watching();
@@ -120,6 +124,35 @@ static void lone_ops_skips_the_list(void)
 	for (i = 0; i < BYSTANDERS; i++)
 		EXPECT(detach(others[i]) == 0);
 }
+
+#ifdef CONFIG_ARM64
+static void shared_site_skips_the_list_and_keeps_its_order(void)
+{
+	static const unsigned long flags[] = {
+		0, FTRACE_OPS_FL_RECURSION, FTRACE_OPS_FL_RCU, FTRACE_OPS_FL_SAVE_REGS
+	};
+	struct tracer *bystander = attach("ops_test_elsewhere", count, 0);
+	struct tracer *tracers[ARRAY_SIZE(flags)];
+	int i, j;
+
+	for (i = 0; i < ARRAY_SIZE(flags); i++) {
+		tracers[i] = attach("ops_test_hot", count, flags[i]);
+		tracers[0]->preemptible = false;
+		turns = 0;
+		EXPECT(call_hot() == HOT_RESULT);
+
+		/* The last to register is the first to be called. */
+		for (j = 0; j <= i; j++) {
+			EXPECT(tracers[j]->turn == i - j);
+			EXPECT(!is_named(tracers[j]->caller, "list_func"));
+			EXPECT(!i || !tracers[j]->preemptible);
+		}
+	}
+	while (i--)
+		EXPECT(detach(tracers[i]) == ARRAY_SIZE(flags) - i);
+	EXPECT(detach(bystander) == 0);
+}
+#endif
 
 static void sites_follow_their_ops(void)
 {
@@ -253,7 +286,7 @@ static int keep_calling(void *unused)
 		for (i = 0; i < 20000; i++)
 			EXPECT(call_hot() == HOT_RESULT);
 		/* Being preempted does not end an RCU-tasks grace period. */
-		usleep_range(50, 100);
+		schedule_timeout_interruptible(1);
 	}
 	return 0;
 }
@@ -261,7 +294,7 @@ static int keep_calling(void *unused)
 static void ops_can_be_freed_under_load(void)
 {
 	struct task_struct *callers[8];
-	int i, hit = 0;
+	int i, tries;
 
 	for (i = 0; i < ARRAY_SIZE(callers); i++)
 		callers[i] = kthread_run(keep_calling, NULL, "ops_test");
@@ -270,10 +303,10 @@ static void ops_can_be_freed_under_load(void)
 		struct tracer *tracer = attach("ops_test_hot", count,
 					       i % 2 ? FTRACE_OPS_FL_SAVE_REGS : 0);
 
-		msleep(20);
-		hit += detach(tracer) > 0;
+		for (tries = 0; tries < 1000 && !atomic_long_read(&tracer->hits); tries++)
+			msleep(20);
+		EXPECT(detach(tracer) > 0);
 	}
-	EXPECT(hit == i);
 
 	for (i = 0; i < ARRAY_SIZE(callers); i++) {
 		if (EXPECT(!IS_ERR(callers[i])))
@@ -315,6 +348,7 @@ static struct test_case cases[] = {
 	TEST_CASE(accessors_work_with_either_trampoline),
 	TEST_CASE(ops_can_be_freed_under_load),
 #ifdef CONFIG_ARM64
+	TEST_CASE(shared_site_skips_the_list_and_keeps_its_order),
 	TEST_CASE(module_reaches_ftrace_through_a_plt),
 #endif
 	{}

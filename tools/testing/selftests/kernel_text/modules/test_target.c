@@ -25,9 +25,12 @@ static int call_target(char *buf, const struct kernel_param *param)
 static const struct kernel_param_ops call_ops = { .get = call_target };
 module_param_cb(call, &call_ops, NULL, 0444);
 
+static bool refuse;
+module_param(refuse, bool, 0);
+
 static int __init test_target_init(void)
 {
-	return test_target_outer(0) == 1 ? 0 : -EINVAL;
+	return test_target_outer(0) == 1 && !refuse ? 0 : -EINVAL;
 }
 module_init(test_target_init);
 

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * usage: count ping-pong | module FILE NAME | bpf | filter | read FILE | write FILE TEXT...
+ *
+ * Prints how many instructions the guest runs for one such operation. Under
+ * -icount shift=0 the clock counts them. Time spent idle counts too, so the
+ * operations that sleep are measured by this task's CPU time.
+ */
+#define _GNU_SOURCE
+#include <err.h>
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <linux/filter.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define RUNS		41
+#define PING_PONGS	500
+
+static char **args;
+
+static long long now(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+static long must(long result, const char *what)
+{
+	if (result < 0)
+		err(1, "%s", what);
+	return result;
+}
+
+#define COUNT(clock, statement)			\
+({						\
+	long long start = now(clock);		\
+						\
+	statement;				\
+	now(clock) - start;			\
+})
+
+/* As UnixBench's context1: two tasks pass a counter back and forth through pipes. */
+static long long ping_pong(void)
+{
+	static int there[2], back[2];
+	long token = 0;
+
+	if (!there[1]) {
+		must(pipe(there) | pipe(back), "pipe");
+		if (!must(fork(), "fork")) {
+			close(there[1]);
+			while (read(there[0], &token, sizeof(token)) > 0)
+				must(write(back[1], &token, sizeof(token)), "write");
+			_exit(0);
+		}
+	}
+	return COUNT(CLOCK_MONOTONIC, for (int i = 0; i < PING_PONGS; i++) {
+		must(write(there[1], &token, sizeof(token)), "write");
+		must(read(back[0], &token, sizeof(token)), "read");
+	}) / PING_PONGS;
+}
+
+static long long load_module(void)
+{
+	static char image[1 << 20];
+	static long size;
+	long long count;
+
+	if (!size)
+		size = must(read(must(open(args[0], O_RDONLY), args[0]), image, sizeof(image)), "read");
+
+	count = COUNT(CLOCK_THREAD_CPUTIME_ID, must(syscall(SYS_init_module, image, size, ""), "load"));
+	must(syscall(SYS_delete_module, args[1], 0), "unload");
+	return count;
+}
+
+static long long load_bpf(void)
+{
+	static const struct bpf_insn insns[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K }, { .code = BPF_JMP | BPF_EXIT },
+	};
+	static union bpf_attr attr;
+
+	attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
+	attr.insns = (uintptr_t)insns;
+	attr.insn_cnt = 2;
+	attr.license = (uintptr_t)"GPL";
+	return COUNT(CLOCK_THREAD_CPUTIME_ID,
+		     must(syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr)), "bpf"));
+}
+
+static long long load_filter(void)
+{
+	struct sock_filter insns[] = { BPF_STMT(BPF_RET | BPF_K, 64) };
+	struct sock_fprog prog = { 1, insns };
+	int sock = must(socket(AF_INET, SOCK_DGRAM, 0), "socket");
+
+	return COUNT(CLOCK_THREAD_CPUTIME_ID,
+		     must(setsockopt(sock, SOL_SOCKET, SO_ATTACH_FILTER, &prog, sizeof(prog)), "filter"));
+}
+
+static long long read_all(void)
+{
+	static char buf[65536];
+	int fd = must(open(args[0], O_RDONLY), args[0]);
+
+	return COUNT(CLOCK_THREAD_CPUTIME_ID, while (must(read(fd, buf, sizeof(buf)), "read")) {});
+}
+
+static long long write_each(void)
+{
+	int fd = must(open(args[0], O_WRONLY), args[0]);
+
+	return COUNT(CLOCK_THREAD_CPUTIME_ID, for (char **text = args + 1; *text; text++) {
+		must(write(fd, *text, strlen(*text)), *text);
+	});
+}
+
+static int compare(const void *a, const void *b)
+{
+	return (*(long long *)a > *(long long *)b) - (*(long long *)a < *(long long *)b);
+}
+
+static const struct {
+	const char *name;
+	long long (*run)(void);
+	int args, runs;
+} operations[] = {
+	{ "ping-pong", ping_pong, 0, RUNS },
+	{ "module", load_module, 2, RUNS },
+	{ "bpf", load_bpf, 0, RUNS },
+	{ "filter", load_filter, 0, RUNS },
+	{ "read", read_all, 1, 1 },
+	{ "write", write_each, 2, 1 },
+};
+
+int main(int argc, char **argv)
+{
+	long long counts[RUNS];
+
+	args = argv + 2;
+	for (size_t i = 0; i < sizeof(operations) / sizeof(operations[0]); i++) {
+		int runs = operations[i].runs;
+
+		if (argc < 2 + operations[i].args || strcmp(argv[1], operations[i].name))
+			continue;
+
+		/* The median leaves out the runs that a timer interrupt fell into. */
+		for (int run = 0; run < runs; run++)
+			counts[run] = operations[i].run();
+		qsort(counts, runs, sizeof(counts[0]), compare);
+		printf("%lld\n", counts[runs / 2]);
+		return 0;
+	}
+	errx(2, "usage: count ping-pong | module FILE NAME | bpf | filter | read FILE | write FILE TEXT...");
+}
