@@ -121,3 +121,16 @@ step() {
 	fi
 	((SECONDS - start < 20)) || say "    $title: done in $((SECONDS - start))s"
 }
+
+# The compiler for programs that run in a guest.
+guest_cc() {
+	ccache "$triplet-gcc" --sysroot="$(readlink -f "$root")" -O2 -Wall -Wextra -Werror "$@"
+}
+
+# guest_cc_with_libbpf PROGRAM SOURCE: with the base tree's libbpf, which perf's build leaves.
+guest_cc_with_libbpf() {
+	local libbpf=$build/$arch/perf-objects/libbpf
+
+	guest_cc -Wno-missing-field-initializers -I "$libbpf/include" -o "$1" "$2" \
+		"$libbpf/libbpf.a" -lelf -lz
+}

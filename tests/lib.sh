@@ -30,6 +30,5 @@ guest() {
 
 # Compiles tests/tools/NAME.c for the guest, into the suite's directory.
 build_tool() {
-	ccache "$triplet-gcc" --sysroot="$(readlink -f "$root")" -O2 -Wall -Wextra -Werror \
-		-o "$1" "$top/tests/tools/$1.c"
+	guest_cc -o "$1" "$top/tests/tools/$1.c"
 }

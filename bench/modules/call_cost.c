@@ -89,6 +89,15 @@ static int show_cost(char *buf, const struct kernel_param *param)
 static const struct kernel_param_ops cost_ops = { .get = show_cost };
 module_param_cb(cost, &cost_ops, NULL, 0444);
 
+/* A function of the kernel's own, for BPF: modules have no BTF in every configuration. */
+static int show_kernel_cost(char *buf, const struct kernel_param *param)
+{
+	return sysfs_emit(buf, "%llu 0\n", INSTRUCTIONS(CALLS, jiffies_to_usecs(1)));
+}
+
+static const struct kernel_param_ops kernel_cost_ops = { .get = show_kernel_cost };
+module_param_cb(kernel_cost, &kernel_cost_ops, NULL, 0444);
+
 static unsigned long wanted_flags(void)
 {
 	return !strcmp(flag, "recursion") ? FTRACE_OPS_FL_RECURSION :

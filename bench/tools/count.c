@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: count ping-pong | module FILE NAME | bpf | filter | read FILE | write FILE TEXT...
+ * usage: count ping-pong | module FILE NAME | bpf | filter LENGTH | read FILE | write FILE TEXT...
  *
  * Prints how many instructions the guest runs for one such operation. Under
  * -icount shift=0 the clock counts them. Time spent idle counts too, so the
@@ -76,9 +76,10 @@ static long long load_module(void)
 	long long count;
 
 	if (!size)
-		size = must(read(must(open(args[0], O_RDONLY), args[0]), image, sizeof(image)), "read");
+		size = read(must(open(args[0], O_RDONLY), args[0]), image, sizeof(image));
 
-	count = COUNT(CLOCK_THREAD_CPUTIME_ID, must(syscall(SYS_init_module, image, size, ""), "load"));
+	count = COUNT(CLOCK_THREAD_CPUTIME_ID,
+		      must(syscall(SYS_init_module, image, size, ""), args[0]));
 	must(syscall(SYS_delete_module, args[1], 0), "unload");
 	return count;
 }
@@ -100,12 +101,19 @@ static long long load_bpf(void)
 
 static long long load_filter(void)
 {
-	struct sock_filter insns[] = { BPF_STMT(BPF_RET | BPF_K, 64) };
-	struct sock_fprog prog = { 1, insns };
+	static struct sock_filter insns[BPF_MAXINSNS];
+	struct sock_fprog prog = { atoi(args[0]), insns };
 	int sock = must(socket(AF_INET, SOCK_DGRAM, 0), "socket");
 
+	if (prog.len < 1 || prog.len > BPF_MAXINSNS)
+		errx(2, "a filter has 1 to %d instructions", BPF_MAXINSNS);
+	for (int i = 0; i < prog.len - 1; i++)
+		insns[i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, i, 0, 0);
+	insns[prog.len - 1] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 64);
+
 	return COUNT(CLOCK_THREAD_CPUTIME_ID,
-		     must(setsockopt(sock, SOL_SOCKET, SO_ATTACH_FILTER, &prog, sizeof(prog)), "filter"));
+		     must(setsockopt(sock, SOL_SOCKET, SO_ATTACH_FILTER, &prog, sizeof(prog)),
+			  "filter"));
 }
 
 static long long read_all(void)
@@ -138,7 +146,7 @@ static const struct {
 	{ "ping-pong", ping_pong, 0, RUNS },
 	{ "module", load_module, 2, RUNS },
 	{ "bpf", load_bpf, 0, RUNS },
-	{ "filter", load_filter, 0, RUNS },
+	{ "filter", load_filter, 1, RUNS },
 	{ "read", read_all, 1, 1 },
 	{ "write", write_each, 2, 1 },
 };
@@ -161,5 +169,5 @@ int main(int argc, char **argv)
 		printf("%lld\n", counts[runs / 2]);
 		return 0;
 	}
-	errx(2, "usage: count ping-pong | module FILE NAME | bpf | filter | read FILE | write FILE TEXT...");
+	errx(2, "unknown operation, or too few arguments for it");
 }

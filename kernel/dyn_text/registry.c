@@ -145,7 +145,7 @@ int __dyn_text_register(enum dyn_text_type type, const void *start, size_t size,
 			const char *name, const char *owner, void *data)
 {
 	unsigned long end = (unsigned long)start + size;
-	size_t name_size = strnlen(name, KSYM_NAME_LEN - 1) + 1;
+	size_t name_len = strnlen(name, KSYM_NAME_LEN - 1);
 	struct dyn_text *text;
 	int err = 0;
 
@@ -153,14 +153,15 @@ int __dyn_text_register(enum dyn_text_type type, const void *start, size_t size,
 	if (end <= (unsigned long)start || size > U32_MAX)
 		return -EINVAL;
 
-	text = kmalloc(struct_size(text, name, name_size), GFP_KERNEL | __GFP_NOFAIL);
+	text = kmalloc(struct_size(text, name, name_len + 1), GFP_KERNEL | __GFP_NOFAIL);
 	text->start = (unsigned long)start;
 	text->end = end;
 	text->type = type;
 	text->retired = false;
 	text->owner = owner ?: text->name;
 	text->data = data;
-	strscpy(text->name, name, name_size);
+	memcpy(text->name, name, name_len);
+	text->name[name_len] = '\0';
 
 	mutex_lock(&dyn_text_mutex);
 	if (type == DYN_TEXT_JIT)

@@ -19,3 +19,11 @@ trampoline_range() {
 	awk '/Fixmap start/ { on = 1 } /Fixmap end/ { on = 0 }
 	on && / x / { sub("-", " ", $1); print $1 }' /sys/kernel/debug/kernel_page_tables
 }
+
+# A failure there is a splat too, but tests that never ran would not be.
+startup_tests_passed() {
+	dmesg | grep -E 'Testing |PASSED|FAILED' >/tmp/startup
+	grep -c PASSED /tmp/startup
+	grep 'Testing tracer function_graph' /tmp/startup
+	lacks FAILED /tmp/startup
+}

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# The start of every benchmark that counts a guest's instructions.
+# shellcheck source=scripts/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../scripts/lib.sh"
+
+use_arch "${1:-}"
+declare -A result
+
+# prepare_bench FLAVOUR: puts the modules and tools in build/ARCH/FLAVOUR-bench.
+prepare_bench() {
+	local out=$build/$arch/$1-bench
+
+	mkdir -p "$out"
+	cp -pu "$top"/bench/modules/* "$out"
+	step "build $arch $1 benchmarks" make -C "$build/$arch/$1" -j"$jobs" M="$out" modules
+	# Only some kernels would parse it, at a cost that is not the series'.
+	"$triplet-objcopy" -g --remove-section=.BTF "$out/plain.ko"
+	guest_cc -o "$out/count" "$top/bench/tools/count.c"
+	guest_cc_with_libbpf "$out/bpf-attach" "$top/tests/tools/bpf-attach.c"
+}
+
+# measure FLAVOUR SCRIPT: runs bench/guest/SCRIPT, whose lines "KEY VALUE" become
+# result[FLAVOUR/KEY].
+measure() {
+	local output key value
+
+	prepare_bench "$1"
+	say "==> measure $arch $1"
+	output=$(cd "$build/$arch/$1-bench" && "$top/scripts/vm" --arch "$arch" --flavour "$1" \
+		--icount --qemu "-seed 1" -- "$top/bench/guest/$2")
+	while read -r key value; do
+		result[$1/$key]=$value
+	done <<<"$output"
+}
+
+# row TITLE KEY FLAVOUR...: "-" is what that kernel cannot do.
+row() {
+	local flavour
+
+	printf '%-52s' "$1"
+	for flavour in "${@:3}"; do
+		printf '%12s' "${result[$flavour/$2]:--}"
+	done
+	echo
+}
+
+# heading TITLE COLUMN...
+heading() {
+	printf '\n%-52s' "$1"
+	printf '%12s' "${@:2}"
+	echo
+}
+
+# ratio TITLE A B
+ratio() {
+	awk -v title="$1" -v a="$2" -v b="$3" 'BEGIN { printf "%-52s%12.4f\n", title, a / b }'
+}
