@@ -8,7 +8,6 @@
 #include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/slab.h>
-#include <linux/version.h>
 #ifdef CONFIG_FPROBE
 #include <linux/fprobe.h>
 #endif
@@ -62,7 +61,7 @@ static struct kretprobe kretprobe = {
 	.kp.symbol_name = "cost_hot", .entry_handler = count_kretprobe, .handler = count_kretprobe,
 };
 
-#if defined(CONFIG_FPROBE) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#ifdef CONFIG_FPROBE
 static notrace void count_fprobe(struct fprobe *fp, unsigned long ip, struct pt_regs *regs,
 				 void *data)
 {

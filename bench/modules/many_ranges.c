@@ -9,7 +9,7 @@
 
 #include "measure.h"
 
-#if __has_include(<linux/dyn_text.h>)
+#ifdef CONFIG_DYN_TEXT
 #include <linux/dyn_text.h>
 
 #define RANGE_SIZE	16
@@ -70,7 +70,7 @@ static void __exit many_ranges_exit(void)
 	remove_ranges(count);
 }
 module_exit(many_ranges_exit);
-#endif /* <linux/dyn_text.h> */
+#endif /* CONFIG_DYN_TEXT */
 
 MODULE_DESCRIPTION("Measures the registry of dynamic text");
 MODULE_LICENSE("GPL");

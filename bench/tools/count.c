@@ -40,11 +40,11 @@ static long must(long result, const char *what)
 	return result;
 }
 
-#define COUNT(clock, statement)			\
+#define COUNT(clock, expression)		\
 ({						\
 	long long start = now(clock);		\
 						\
-	statement;				\
+	expression;				\
 	now(clock) - start;			\
 })
 
@@ -52,6 +52,7 @@ static long must(long result, const char *what)
 static long long ping_pong(void)
 {
 	static int there[2], back[2];
+	long long start;
 	long token = 0;
 
 	if (!there[1]) {
@@ -63,10 +64,13 @@ static long long ping_pong(void)
 			_exit(0);
 		}
 	}
-	return COUNT(CLOCK_MONOTONIC, for (int i = 0; i < PING_PONGS; i++) {
+
+	start = now(CLOCK_MONOTONIC);
+	for (int i = 0; i < PING_PONGS; i++) {
 		must(write(there[1], &token, sizeof(token)), "write");
 		must(read(back[0], &token, sizeof(token)), "read");
-	}) / PING_PONGS;
+	}
+	return (now(CLOCK_MONOTONIC) - start) / PING_PONGS;
 }
 
 static long long load_module(void)
@@ -120,17 +124,21 @@ static long long read_all(void)
 {
 	static char buf[65536];
 	int fd = must(open(args[0], O_RDONLY), args[0]);
+	long long start = now(CLOCK_THREAD_CPUTIME_ID);
 
-	return COUNT(CLOCK_THREAD_CPUTIME_ID, while (must(read(fd, buf, sizeof(buf)), "read")) {});
+	while (must(read(fd, buf, sizeof(buf)), "read"))
+		;
+	return now(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 
 static long long write_each(void)
 {
 	int fd = must(open(args[0], O_WRONLY), args[0]);
+	long long start = now(CLOCK_THREAD_CPUTIME_ID);
 
-	return COUNT(CLOCK_THREAD_CPUTIME_ID, for (char **text = args + 1; *text; text++) {
+	for (char **text = args + 1; *text; text++)
 		must(write(fd, *text, strlen(*text)), *text);
-	});
+	return now(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 
 static int compare(const void *a, const void *b)
@@ -149,6 +157,7 @@ static const struct {
 	{ "filter", load_filter, 1, RUNS },
 	{ "read", read_all, 1, 1 },
 	{ "write", write_each, 2, 1 },
+	{ }
 };
 
 int main(int argc, char **argv)
@@ -156,7 +165,7 @@ int main(int argc, char **argv)
 	long long counts[RUNS];
 
 	args = argv + 2;
-	for (size_t i = 0; i < sizeof(operations) / sizeof(operations[0]); i++) {
+	for (size_t i = 0; operations[i].name; i++) {
 		int runs = operations[i].runs;
 
 		if (argc < 2 + operations[i].args || strcmp(argv[1], operations[i].name))

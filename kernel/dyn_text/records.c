@@ -21,19 +21,20 @@ static void record_name(const struct dyn_text *text, bool leaving, unsigned int 
 	const char *owner = NULL;
 	u16 type;
 
+	/* The module loader records each symbol instead. */
+	if (dyn_text_is(text, DYN_TEXT_ALL_MODULE))
+		return;
+
 	if (dyn_text_is(text, NAMED_AS_BPF)) {
 		type = PERF_RECORD_KSYMBOL_TYPE_BPF;
 	} else if (dyn_text_is(text, NAMED_AS_OOL)) {
 		type = PERF_RECORD_KSYMBOL_TYPE_OOL;
-	} else if (dyn_text_is(text, DYN_TEXT_ALL_MODULE)) {
-		/* The module loader records each of its symbols instead. */
-		return;
-	} else {
-		if (!dyn_text_is(text, dyn_text_visible_types()))
-			return;
+	} else if (dyn_text_is(text, dyn_text_visible_types())) {
 		type = PERF_RECORD_KSYMBOL_TYPE_JIT;
 		owner = text->owner;
 		needs |= PERF_TEXT_POKES;
+	} else {
+		return;
 	}
 
 	perf_text_ksymbol(needs, type, text->start, text->end - text->start, leaving,

@@ -57,8 +57,7 @@ static int load(enum bpf_prog_type type, struct bpf_prog_load_opts *opts, int ma
 
 	if (getenv("BPF_EMPTY"))
 		return must(bpf_prog_load(type, "empty", "GPL", empty, 2, opts), "load");
-	return must(bpf_prog_load(type, "count", "GPL", insns, sizeof(insns) / sizeof(*insns), opts),
-		    "load");
+	return must(bpf_prog_load(type, "count", "GPL", insns, sizeof(insns) / 8, opts), "load");
 }
 
 static int module_btf_fd(const char *module)

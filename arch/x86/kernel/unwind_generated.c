@@ -210,7 +210,7 @@ static int __init measure_template(void)
 	int offset, depth = 0;
 	struct insn insn;
 
-	if (WARN_ON(TEMPLATE_SIZE > ARRAY_SIZE(template_depth)))
+	if (WARN_ON(sizeof(template_depth) < TEMPLATE_SIZE))
 		return -E2BIG;
 
 	for (offset = 0; offset < TEMPLATE_SIZE; offset += insn.length) {

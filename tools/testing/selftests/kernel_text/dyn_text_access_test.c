@@ -125,7 +125,7 @@ static bool hides_bpf(const char *sysctl, const char *hiding)
 
 int main(int argc, char **argv)
 {
-	const char *sysctls[] = { PARANOID, KPTR_RESTRICT, UNPRIV_BPF };
+	static const char * const sysctls[] = { PARANOID, KPTR_RESTRICT, UNPRIV_BPF };
 	bool lockdown = argc > 1 && !strcmp(argv[1], "lockdown");
 	int allowed = lockdown ? (EVERYTHING & ~BYTES) | SAYS_BYTES : EVERYTHING;
 	char *saved[ARRAY_SIZE(sysctls)];

@@ -117,7 +117,8 @@ static void remove_instance(void)
 
 static const struct generator {
 	const char *what;
-	void (*make)(void), (*undo)(void);
+	void (*make)(void);
+	void (*undo)(void);
 	/* The start of its name in records, and in the listing if that differs. */
 	const char *symbol, *listed;
 	const char *owner;
@@ -303,11 +304,13 @@ static bool is_named(uint64_t page, const struct kallsyms *all, const struct lis
 	static struct range kernel, alias;
 
 	if (!kernel.start) {
-		kernel = (struct range){ kallsyms_find(all, "_stext"), kallsyms_find(all, "_etext") };
+		kernel.start = kallsyms_find(all, "_stext");
+		kernel.end = kallsyms_find(all, "_etext");
 		alias.start = kallsyms_find(all, "__alias___entry_tramp_text_start");
 		alias.end = kallsyms_find(all, "__alias___entry_tramp_text_end");
 	}
-	if ((page >= kernel.start && page < kernel.end) || (page >= alias.start && page < alias.end))
+	if ((page >= kernel.start && page < kernel.end) ||
+	    (page >= alias.start && page < alias.end))
 		return true;
 
 	for_each_dyn_text(text, listing) {
@@ -397,6 +400,6 @@ int main(void)
 	ksft_test_result(dispatcher_replays(), "an XDP program replays, with its dispatcher\n");
 
 	filter = bpf_filter("traced", 0);
-	ksft_test_result(every_page_is_named(), "every executable page has a name and is in kcore\n");
+	ksft_test_result(every_page_is_named(), "every executable page is named and in kcore\n");
 	return ksft_get_fail_cnt() ? KSFT_FAIL : KSFT_PASS;
 }

@@ -14,42 +14,42 @@ count_lines() {
 }
 
 loaded_while_tracing() {
-	echo vfs_mkdir >$TRACEFS/set_ftrace_filter
-	echo ':mod:test_target' >>$TRACEFS/set_ftrace_filter
-	echo function >$TRACEFS/current_tracer
+	echo vfs_mkdir >"$TRACEFS/set_ftrace_filter"
+	echo ':mod:test_target' >>"$TRACEFS/set_ftrace_filter"
+	echo function >"$TRACEFS/current_tracer"
 	insmod test_target.ko
 	call_target
 	[ "$(count_lines 'test_target_leaf <-test_target_outer')" = 2 ]
 }
 
 function_graph() {
-	echo 'test_target_*' >$TRACEFS/set_ftrace_filter
-	echo function_graph >$TRACEFS/current_tracer
+	echo 'test_target_*' >"$TRACEFS/set_ftrace_filter"
+	echo function_graph >"$TRACEFS/current_tracer"
 	call_target
-	grep -A2 'test_target_outer \[test_target\]() {' $TRACEFS/trace | tr -d '\n' |
+	grep -A2 'test_target_outer \[test_target\]() {' "$TRACEFS/trace" | tr -d '\n' |
 		grep 'test_target_leaf \[test_target\]();.*}'
 }
 
 instances() {
-	local one=$TRACEFS/instances/one two=$TRACEFS/instances/two
+	local one="$TRACEFS/instances/one" two="$TRACEFS/instances/two"
 
-	mkdir $one $two
+	mkdir "$one" "$two"
 	trap 'rmdir $TRACEFS/instances/{one,two}' EXIT
-	echo test_target_leaf >$one/set_ftrace_filter
-	echo 'test_target_*' >$two/set_ftrace_filter
-	echo function | tee $one/current_tracer $two/current_tracer
+	echo test_target_leaf >"$one/set_ftrace_filter"
+	echo 'test_target_*' >"$two/set_ftrace_filter"
+	echo function | tee "$one/current_tracer" "$two/current_tracer"
 	call_target
-	[ "$(count_lines ': test_target_' $one)" = 1 ]
-	[ "$(count_lines ': test_target_' $two)" = 2 ]
-	echo nop >$two/current_tracer
+	[ "$(count_lines ': test_target_' "$one")" = 1 ]
+	[ "$(count_lines ': test_target_' "$two")" = 2 ]
+	echo nop >"$two/current_tracer"
 	call_target
-	[ "$(count_lines ': test_target_leaf' $one)" = 2 ]
+	[ "$(count_lines ': test_target_leaf' "$one")" = 2 ]
 }
 
 pid_filter() {
-	echo test_target_leaf >$TRACEFS/set_ftrace_filter
-	echo function >$TRACEFS/current_tracer
-	echo $BASHPID >$TRACEFS/set_ftrace_pid
+	echo test_target_leaf >"$TRACEFS/set_ftrace_filter"
+	echo function >"$TRACEFS/current_tracer"
+	echo $BASHPID >"$TRACEFS/set_ftrace_pid"
 	call_target
 	read -r _ </sys/module/test_target/parameters/call
 	[ "$(count_lines ': test_target_leaf')" = 1 ]
@@ -57,31 +57,31 @@ pid_filter() {
 
 expect_whole_stack() {
 	call_target
-	cat $TRACEFS/trace
-	sed -n 's/^ => //p' $TRACEFS/trace | tr '\n' ' ' |
+	cat "$TRACEFS/trace"
+	sed -n 's/^ => //p' "$TRACEFS/trace" | tr '\n' ' ' |
 		grep 'test_target_leaf.*test_target_outer call_target param_attr_show'
 }
 
 stack_option() {
-	echo test_target_leaf >$TRACEFS/set_ftrace_filter
-	echo function >$TRACEFS/current_tracer
-	echo 1 >$TRACEFS/options/func_stack_trace
+	echo test_target_leaf >"$TRACEFS/set_ftrace_filter"
+	echo function >"$TRACEFS/current_tracer"
+	echo 1 >"$TRACEFS/options/func_stack_trace"
 	trap 'echo 0 >$TRACEFS/options/func_stack_trace' EXIT
 	expect_whole_stack
 }
 
 stack_command() {
-	echo test_target_leaf:stacktrace >$TRACEFS/set_ftrace_filter
+	echo test_target_leaf:stacktrace >"$TRACEFS/set_ftrace_filter"
 	trap 'echo "!test_target_leaf:stacktrace" >$TRACEFS/set_ftrace_filter' EXIT
 	expect_whole_stack
 }
 
 unloaded_while_tracing() {
-	echo 'test_target_*' >$TRACEFS/set_ftrace_filter
-	echo vfs_mkdir >>$TRACEFS/set_ftrace_filter
-	echo function >$TRACEFS/current_tracer
+	echo 'test_target_*' >"$TRACEFS/set_ftrace_filter"
+	echo vfs_mkdir >>"$TRACEFS/set_ftrace_filter"
+	echo function >"$TRACEFS/current_tracer"
 	rmmod test_target
-	[ "$(cut -d' ' -f1 $TRACEFS/enabled_functions)" = vfs_mkdir ]
+	[ "$(cut -d' ' -f1 "$TRACEFS/enabled_functions")" = vfs_mkdir ]
 }
 
 reset_tracing

@@ -46,7 +46,7 @@ check() {
 run_module_case() {
 	local error
 
-	error=$(echo "$2" 2>&1 >"/sys/module/$1/parameters/run") && return
+	error=$(printf %s "$2" 2>&1 >"/sys/module/$1/parameters/run") && return
 	dmesg | grep "$1: $2: " | tail -n3
 	[[ $error != *"not supported"* ]] || return $KSFT_SKIP
 	return 1

@@ -14,9 +14,10 @@ static Elf64_Shdr *find_section(char *file, const char *name)
 {
 	Elf64_Ehdr *header = (void *)file;
 	Elf64_Shdr *sections = (void *)(file + header->e_shoff);
+	const char *names = file + sections[header->e_shstrndx].sh_offset;
 
 	for (int i = 0; i < header->e_shnum; i++) {
-		if (!strcmp(file + sections[header->e_shstrndx].sh_offset + sections[i].sh_name, name))
+		if (!strcmp(names + sections[i].sh_name, name))
 			return &sections[i];
 	}
 	errno = ENOENT;

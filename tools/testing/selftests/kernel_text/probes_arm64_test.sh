@@ -8,12 +8,12 @@
 under_function_graph() {
 	insmod test_probes.ko stride="${PROBES_STRIDE:-37}"
 	trap 'rmmod test_probes' EXIT
-	echo 'probes_wide probes_caller' >$TRACEFS/set_ftrace_filter
-	echo function_graph >$TRACEFS/current_tracer
+	echo 'probes_wide probes_caller' >"$TRACEFS/set_ftrace_filter"
+	echo function_graph >"$TRACEFS/current_tracer"
 	run_module_case test_probes probes_stack_in_any_order
 	run_module_case test_probes a_direct_call_can_be_changed
-	grep -m1 'probes_wide' $TRACEFS/trace
-	echo nop >$TRACEFS/current_tracer
+	grep -m1 'probes_wide' "$TRACEFS/trace"
+	echo nop >"$TRACEFS/current_tracer"
 }
 
 reset_tracing

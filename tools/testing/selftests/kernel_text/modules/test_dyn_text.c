@@ -4,16 +4,16 @@
 #include <linux/hrtimer.h>
 #include <linux/kallsyms.h>
 #include <linux/kthread.h>
+#include <linux/nmi.h>
 #include <linux/vmalloc.h>
 
 #include "cases.h"
 
-#if __has_include(<linux/dyn_text.h>)
+#ifdef CONFIG_DYN_TEXT
 #include <linux/dyn_text.h>
 
 #ifdef CONFIG_X86
 #include <asm/apic.h>
-#include <asm/nmi.h>
 #endif
 
 #define RANGES		512
@@ -189,6 +189,6 @@ static void __exit test_dyn_text_exit(void)
 	vfree(area);
 }
 module_exit(test_dyn_text_exit);
-#endif /* <linux/dyn_text.h> */
+#endif /* CONFIG_DYN_TEXT */
 
 MODULE_LICENSE("GPL");

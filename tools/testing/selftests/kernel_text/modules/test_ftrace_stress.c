@@ -25,10 +25,10 @@ static unsigned long rounds;
 module_param(rounds, ulong, 0444);
 
 /* Each takes a counter for the resident ops to bump. */
-#define DEFINE_FUNCTION(n)				\
-void ops_stress_##n(unsigned long *seen);		\
-noinline void ops_stress_##n(unsigned long *seen)	\
-{							\
+#define DEFINE_FUNCTION(n)					\
+void ops_stress_##n(unsigned long *seen);			\
+noinline void ops_stress_##n(unsigned long *seen)		\
+{								\
 	asm volatile("/* " #n " */" : : "r" (seen) : "memory");	\
 }
 

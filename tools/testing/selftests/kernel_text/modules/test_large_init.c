@@ -2,9 +2,11 @@
 /* An init function of 16 pages, whose memory something else is bound to reuse. */
 #include <linux/module.h>
 
+#define NOP_SIZE (IS_ENABLED(CONFIG_X86) ? 1 : 4)
+
 static int __init test_large_init(void)
 {
-	asm volatile(".rept %c0; nop; .endr" : : "i" (16 * 4096 / (IS_ENABLED(CONFIG_X86) ? 1 : 4)));
+	asm volatile(".rept %c0; nop; .endr" : : "i" (16 * 4096 / NOP_SIZE));
 	return 0;
 }
 module_init(test_large_init);

@@ -11,13 +11,14 @@
 
 int late_jump(int value);
 
-asm(".pushsection .klp.rela.test_target..text.late, \"\"; .byte 0; .popsection\n"
-    ".pushsection .text.late, \"ax\"\n"
-    ".weak " LATE_SYMBOL "\n"
-    ".type late_jump, @function\n"
-    "late_jump: jmp " LATE_SYMBOL "\n"
-    ".size late_jump, . - late_jump\n"
-    ".popsection\n");
+asm(
+	".pushsection .klp.rela.test_target..text.late, \"\"; .byte 0; .popsection\n"
+	".pushsection .text.late, \"ax\"\n"
+	".weak " LATE_SYMBOL "\n"
+	".type late_jump, @function\n"
+	"late_jump: jmp " LATE_SYMBOL "\n"
+	".size late_jump, . - late_jump\n"
+	".popsection\n");
 
 static int patched_outer(int value)
 {

@@ -128,23 +128,24 @@ void direct_tramp(void);
 void other_direct_tramp(void);
 
 /* It leaves rubbish in each register that a call may change. */
-asm(".macro test_trampoline name, func\n"
-    ".pushsection .text\n"
-    ".type \\name, %function\n"
-    "\\name: hint #34\n"
-    "	stp x29, x9, [sp, #-16]!; mov x29, sp\n"
-    "	stp x29, x30, [sp, #-96]!; mov x29, sp\n"
-    "	.irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8; str x\\n, [sp, #16 + 8 * \\n]; .endr\n"
-    "	bl \\func\n"
-    "	.irp n, 10, 11, 12, 13, 14, 15, 16, 17; mov x\\n, #-1; .endr\n"
-    "	.irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8; ldr x\\n, [sp, #16 + 8 * \\n]; .endr\n"
-    "	ldp x29, x9, [sp], #96; ldp x29, x30, [sp], #16\n"
-    "	ret x9\n"
-    ".size \\name, . - \\name\n"
-    ".popsection\n"
-    ".endm\n"
-    "test_trampoline direct_tramp, on_direct\n"
-    "test_trampoline other_direct_tramp, on_other_direct\n");
+asm(
+	".macro test_trampoline name, func\n"
+	".pushsection .text\n"
+	".type \\name, %function\n"
+	"\\name: hint #34\n"
+	"	stp x29, x9, [sp, #-16]!; mov x29, sp\n"
+	"	stp x29, x30, [sp, #-96]!; mov x29, sp\n"
+	"	.irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8; str x\\n, [sp, #16 + 8 * \\n]; .endr\n"
+	"	bl \\func\n"
+	"	.irp n, 10, 11, 12, 13, 14, 15, 16, 17; mov x\\n, #-1; .endr\n"
+	"	.irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8; ldr x\\n, [sp, #16 + 8 * \\n]; .endr\n"
+	"	ldp x29, x9, [sp], #96; ldp x29, x30, [sp], #16\n"
+	"	ret x9\n"
+	".size \\name, . - \\name\n"
+	".popsection\n"
+	".endm\n"
+	"test_trampoline direct_tramp, on_direct\n"
+	"test_trampoline other_direct_tramp, on_other_direct\n");
 
 static notrace int on_kprobe(struct kprobe *probe, struct pt_regs *regs)
 {
@@ -309,7 +310,8 @@ static void probes_stack_in_any_order(void)
 
 static void a_direct_call_can_be_changed(void)
 {
-	unsigned long first = (unsigned long)direct_tramp, other = (unsigned long)other_direct_tramp;
+	unsigned long first = (unsigned long)direct_tramp;
+	unsigned long other = (unsigned long)other_direct_tramp;
 	int shared;
 
 	for (shared = 0; shared < 2; shared++) {
