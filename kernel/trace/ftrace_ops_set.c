@@ -14,7 +14,7 @@
 
 /* A member with one of these cannot simply be called. */
 #define NEEDS_CARE	(FTRACE_OPS_FL_RCU | FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_STUB | \
-			 FTRACE_OPS_FL_DIRECT)
+			 FTRACE_OPS_FL_DIRECT | FTRACE_OPS_FL_PID)
 
 /**
  * struct ftrace_ops_set - the tracers of a call site
@@ -83,9 +83,12 @@ static void call_members_with_care(unsigned long ip, unsigned long parent_ip,
 	while ((op = *next++)) {
 		unsigned long flags = op->flags;
 
+		/* A stub, or on its way out and so without its PID filter. */
+		if (READ_ONCE(op->regs_call_func) == ftrace_stub)
+			continue;
+
 		/* Registers are missing only until a new member's site has been patched. */
-		if ((flags & FTRACE_OPS_FL_STUB) ||
-		    ((flags & FTRACE_OPS_FL_SAVE_REGS) && !ftrace_get_regs(fregs)) ||
+		if (((flags & FTRACE_OPS_FL_SAVE_REGS) && !ftrace_get_regs(fregs)) ||
 		    ((flags & FTRACE_OPS_FL_RCU) && !rcu_is_watching()))
 			continue;
 
