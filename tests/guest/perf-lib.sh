@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# The start of the guest scripts that test perf.
+# shellcheck source=tests/guest/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+
+workload=$selftests/perf_workload
+# No build ID cache, and no side-band thread for BPF: neither is under test, and both are slow.
+quickly=(-q -N --no-bpf-event -e cpu-clock)
+
+# burn a|b MS
+burn() {
+	insmod "$selftests/perf_burn_$1.ko" ms="$2"
+	rmmod "perf_burn_$1"
+}
+
+# Runs until the caller's subshell ends.
+in_background() {
+	"$@" >/dev/null 2>&1 &
+	background+=($!)
+	trap 'kill "${background[@]}"; wait' EXIT
+}
+
+churn_modules() {
+	trap 'rmmod perf_burn_a; exit' TERM
+	while :; do
+		burn a 0
+		sleep 0.2
+	done
+}
+
+# Sets $filtered to the PID of a task that makes system calls through seccomp filters.
+start_filtered_task() {
+	rm -f /tmp/ready
+	in_background "$workload" seccomp /tmp/ready
+	filtered=$!
+	until [ -e /tmp/ready ]; do sleep 0.1; done
+}

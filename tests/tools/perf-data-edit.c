@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Copy a perf.data file from standard input to standard output, with one change.
+ *
+ *   drop patch|arrival|departure N   lose the Nth such poke
+ *   overrun patch|name N             give it, or the Nth symbol, lengths that overrun it
+ *   inflate N                        add N pokes, which patch its sites and restore them
+ *
+ * The first two print the record's address on standard error.
+ */
+#include <err.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#define FINISHED_ROUND	68
+#define ROUND_POKES	8192
+#define MAX_SITES	65536
+
+struct file_header {
+	uint64_t magic, size, attr_size, attrs_offset, attrs_size, data_offset, data_size;
+	uint64_t unused[2], features[4];
+};
+
+struct record {
+	struct perf_event_header header;
+	uint64_t addr;
+	union {
+		struct {
+			uint16_t old_len, new_len;
+			uint8_t bytes[];
+		};
+		struct {
+			uint32_t len;
+			uint16_t ksym_type, flags;
+			char name[];
+		};
+	};
+};
+
+static struct file_header *file;
+static size_t file_size;
+
+#define at(offset) ((void *)((char *)file + (offset)))
+#define for_each_record(r)								\
+	for (struct record *r = at(file->data_offset);					\
+	     (void *)r < at(file->data_offset + file->data_size);			\
+	     r = (void *)((char *)r + r->header.size))
+
+static const char *kind_of(const struct record *r)
+{
+	if (r->header.type == PERF_RECORD_KSYMBOL)
+		return r->len ? "name" : "note";
+	if (r->header.type != PERF_RECORD_TEXT_POKE)
+		return "";
+	return !r->old_len ? "arrival" : !r->new_len ? "departure" : "patch";
+}
+
+static struct record *find(const char *kind, long n)
+{
+	for_each_record(r) {
+		if (!strcmp(kind_of(r), kind) && !--n) {
+			fprintf(stderr, "%" PRIx64 "\n", r->addr);
+			return r;
+		}
+	}
+	errx(1, "too few records of kind %s", kind);
+}
+
+static void overrun(struct record *r)
+{
+	if (r->header.type == PERF_RECORD_TEXT_POKE) {
+		r->old_len = 0xfff0;
+		r->new_len = 0xfff0;
+		return;
+	}
+	/* Keep the ID, which comes last. */
+	memset(r->name, 'x', (char *)r + r->header.size - sizeof(uint64_t) - r->name);
+}
+
+/* The sample_id begins with the task, and then has the time. */
+static uint64_t *time_of(struct record *r)
+{
+	return (uint64_t *)r + (20 + r->old_len + r->new_len + 7) / 8 + 1;
+}
+
+/* The first patch of each site, from the longest run of them. */
+static size_t find_sites(struct record **sites)
+{
+	size_t nr = 0;
+
+	for_each_record(r) {
+		if (strcmp(kind_of(r), "patch"))
+			continue;
+		for (size_t i = 0; i < nr && i < 4; i++) {
+			if (sites[i]->addr == r->addr)
+				return nr;
+		}
+		if (nr < MAX_SITES)
+			sites[nr++] = r;
+	}
+	return nr;
+}
+
+static void put_pokes(struct record **sites, size_t nr, uint64_t count)
+{
+	struct perf_event_header round = { FINISHED_ROUND, 0, sizeof(round) };
+	uint64_t time = *time_of(sites[0]) - count, buf[64];
+	struct record *r = (void *)buf;
+
+	for (uint64_t i = 0; i < count; i++) {
+		/* Forwards through the sites, and then backwards to undo it. */
+		size_t n = i % (2 * nr);
+		struct record *site = sites[n < nr ? n : 2 * nr - 1 - n];
+
+		memcpy(r, site, site->header.size);
+		if (n >= nr) {
+			memcpy(r->bytes, site->bytes + r->old_len, r->old_len);
+			memcpy(r->bytes + r->old_len, site->bytes, r->old_len);
+		}
+		*time_of(r) = time++;
+		fwrite(r, r->header.size, 1, stdout);
+		if (i % ROUND_POKES == ROUND_POKES - 1)
+			fwrite(&round, sizeof(round), 1, stdout);
+	}
+}
+
+static void inflate(uint64_t count)
+{
+	static struct record *sites[MAX_SITES];
+	uint64_t *sections = at(file->data_offset + file->data_size), added = 0;
+	size_t nr = find_sites(sites), split, nr_sections = 0;
+
+	if (!nr)
+		errx(1, "no patches");
+	/* Whole passes only, over a number of sites that divides round counts. */
+	nr = nr >= 10000 ? 10000 : nr >= 100 ? 100 : 1;
+	count -= count % (2 * nr);
+
+	for (size_t i = 0; i < nr; i++)
+		added += count / nr * sites[i]->header.size;
+	added += count / ROUND_POKES * sizeof(struct perf_event_header);
+	for (int i = 0; i < 4; i++)
+		nr_sections += __builtin_popcountll(file->features[i]);
+	for (size_t i = 0; i < nr_sections; i++)
+		sections[2 * i] += added;
+	file->data_size += added;
+
+	split = (char *)sites[0] - (char *)file;
+	fwrite(file, split, 1, stdout);
+	put_pokes(sites, nr, count);
+	fwrite(at(split), file_size - split, 1, stdout);
+}
+
+int main(int argc, char **argv)
+{
+	struct stat st;
+
+	if (fstat(0, &st))
+		err(1, "standard input");
+	file_size = st.st_size;
+	file = mmap(NULL, file_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, 0, 0);
+	if (file == MAP_FAILED)
+		err(1, "standard input");
+
+	if (argc == 3 && !strcmp(argv[1], "inflate")) {
+		inflate(atoll(argv[2]));
+		return fclose(stdout) ? 1 : 0;
+	}
+
+	if (argc == 4 && !strcmp(argv[1], "drop"))
+		find(argv[2], atol(argv[3]))->header.type = PERF_RECORD_UNTHROTTLE;
+	else if (argc == 4 && !strcmp(argv[1], "overrun"))
+		overrun(find(argv[2], atol(argv[3])));
+	else
+		errx(2, "see the top of perf-data-edit.c for its usage");
+	fwrite(file, file_size, 1, stdout);
+	return fclose(stdout) ? 1 : 0;
+}

@@ -1,0 +1,349 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include <perf/event.h>
+
+#include "debug.h"
+#include "kernel-text.h"
+#include "text-escape.h"
+
+struct cpu_state {
+	u64 last_time;		/* of its last record about text */
+	u64 lost, lost_total;
+};
+
+static int explain(int err, const char *what, u64 addr)
+{
+	if (err == -E2BIG)
+		pr_err("%s at %#" PRIx64 " is past the limits: %u MiB a symbol, 4 GiB of changes\n",
+		       what, addr, TEXT_SYM_MAX_LEN >> 20);
+	else if (err == -EINVAL)
+		pr_err("Corrupt data: %s at %#" PRIx64 " wraps around the address space\n",
+		       what, addr);
+	else if (err < 0)
+		pr_err("Not enough memory for the history of kernel text\n");
+	return err;
+}
+
+static int bad_note(const char *why)
+{
+	pr_err("Corrupt data: a note about kernel text %s\n", why);
+	return -EBADMSG;
+}
+
+static int add_symbols(struct kernel_text *text, const u8 *data, size_t size)
+{
+	const char *pos = (const char *)data, *end = pos + size;
+	int err = 0;
+
+	while (pos < end && !err) {
+		struct text_note_symbol entry;
+		struct text_sym sym = {};
+
+		if ((size_t)(end - pos) < sizeof(entry) + 2 || end[-1])
+			return bad_note("ends within a symbol");
+		memcpy(&entry, pos, sizeof(entry));
+		sym.name = pos + sizeof(entry);
+		sym.owner = sym.name + strlen(sym.name) + 1;
+		if (sym.owner == end)
+			return bad_note("ends within a symbol");
+		pos = sym.owner + strlen(sym.owner) + 1;
+
+		sym.start = entry.start;
+		sym.len = entry.len;
+		sym.kind = min_t(u32, entry.kind, TEXT_KIND_JIT);
+		err = explain(text_symbols__add(&text->symbols, &sym), "a symbol", sym.start);
+	}
+	return err;
+}
+
+static int add_begin(struct kernel_text *text, const struct text_note_begin *begin)
+{
+	struct text_note_begin *info = &text->info;
+
+	if (begin->version != TEXT_NOTE_VERSION) {
+		pr_err("The notes about kernel text have version %u, and this perf reads %u\n",
+		       begin->version, TEXT_NOTE_VERSION);
+		return -EPROTONOSUPPORT;
+	}
+	*info = *begin;
+	info->machine[sizeof(info->machine) - 1] = '\0';
+	info->boot_id[sizeof(info->boot_id) - 1] = '\0';
+	info->build_id[sizeof(info->build_id) - 1] = '\0';
+	info->build_id[strspn(info->build_id, "0123456789abcdef")] = '\0';
+	text->begin = begin->time;
+	text->begun = true;
+	return 0;
+}
+
+static struct text_snapshot *snapshot_for(struct kernel_text *text, u64 flags)
+{
+	return flags & TEXT_SNAPSHOT_LAST ? &text->history.last : &text->history.first;
+}
+
+static void add_snapshot(struct kernel_text *text, const struct text_note_snapshot *note)
+{
+	struct text_snapshot *snapshot = snapshot_for(text, note->flags);
+
+	snapshot->from = note->from;
+	snapshot->to = note->to;
+	if (note->flags & TEXT_SNAPSHOT_KCORE_DIR)
+		text->wants_kcore_dir = true;
+	else
+		snapshot->whole = note->flags & TEXT_SNAPSHOT_WHOLE;
+}
+
+static int add_bytes(struct kernel_text *text, const struct text_note_bytes *note, const u8 *bytes,
+		     size_t len)
+{
+	u8 *data;
+
+	if (note->addr + len <= note->addr)
+		return bad_note("has no bytes, or an address that wraps");
+	if (text->names_only)
+		return 0;
+
+	data = text_snapshot__add(snapshot_for(text, note->flags), note->addr, len,
+				  note->flags & TEXT_SNAPSHOT_SLOTS);
+	if (!data)
+		return explain(-ENOMEM, "a snapshot", note->addr);
+	memcpy(data, bytes, len);
+	return 0;
+}
+
+static int add_loss(struct kernel_text *text, enum text_loss_cause cause, int cpu, u64 from, u64 to,
+		    u64 records)
+{
+	struct text_loss loss = { from, max(from, to), records, cpu, cause };
+
+	if (text->names_only)
+		return 0;
+	return explain(text_history__add_loss(&text->history, loss), "a loss", 0);
+}
+
+static int add_note(struct kernel_text *text, const struct text_note *note)
+{
+	union {
+		struct text_note_begin begin;
+		struct text_note_snapshot snapshot;
+		struct text_note_loss loss;
+		struct text_note_end end;
+		struct text_note_bytes bytes;
+	} u;
+	static const size_t sizes[] = {
+		[TEXT_NOTE_BEGIN]	= sizeof(u.begin),
+		[TEXT_NOTE_SNAPSHOT]	= sizeof(u.snapshot),
+		[TEXT_NOTE_BYTES]	= sizeof(u.bytes),
+		[TEXT_NOTE_LOSS]	= sizeof(u.loss),
+		[TEXT_NOTE_END]		= sizeof(u.end),
+	};
+	size_t size;
+
+	if (note->header.size < sizeof(*note) || note->size > note->header.size - sizeof(*note))
+		return bad_note("has a length that overruns its record");
+	if (note->seq != text->next_note++)
+		return bad_note("is missing or out of order");
+
+	size = note->kind < ARRAY_SIZE(sizes) ? sizes[note->kind] : 0;
+	if (note->size < size)
+		return bad_note("is too short");
+	memcpy(&u, note->data, size);
+
+	switch (note->kind) {
+	case TEXT_NOTE_BEGIN:
+		return add_begin(text, &u.begin);
+	case TEXT_NOTE_SYMBOLS:
+		return add_symbols(text, note->data, note->size);
+	case TEXT_NOTE_SNAPSHOT:
+		add_snapshot(text, &u.snapshot);
+		return 0;
+	case TEXT_NOTE_BYTES:
+		return add_bytes(text, &u.bytes, note->data + size, note->size - size);
+	case TEXT_NOTE_LOSS:
+		return add_loss(text, min_t(u32, u.loss.cause, TEXT_LOSS_OTHER), u.loss.cpu,
+				u.loss.from, u.loss.to, 0);
+	case TEXT_NOTE_END:
+		text->info.flags |= u.end.flags & TEXT_WITHHELD;
+		text->end = u.end.time;
+		text->ended = true;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static struct cpu_state *cpu_state(struct kernel_text *text, int cpu)
+{
+	return text_table__findnew(&text->cpus, cpu, sizeof(struct cpu_state));
+}
+
+static int note_time(struct kernel_text *text, struct text_origin origin)
+{
+	struct cpu_state *cpu;
+
+	if (!text->ended)
+		text->end = max(text->end, origin.time);
+	if (origin.cpu < 0)
+		return 0;
+
+	cpu = cpu_state(text, origin.cpu);
+	if (!cpu)
+		return -ENOMEM;
+	cpu->last_time = max(cpu->last_time, origin.time);
+	return 0;
+}
+
+static void parse_ksymbol(const struct perf_record_ksymbol *record, struct text_sym *sym)
+{
+	const char *end = (const char *)record + record->header.size;
+	const char *name = (const char *)record + offsetof(struct perf_record_ksymbol, name);
+	const char *second = name + strlen(name) + 1;
+	u16 type = record->ksym_type;
+
+	sym->start = record->addr;
+	sym->len = record->len;
+	sym->name = name;
+	sym->owner = type == PERF_RECORD_KSYMBOL_TYPE_BPF ? "bpf" : "";
+	if ((type == PERF_RECORD_KSYMBOL_TYPE_MODULE || type == PERF_RECORD_KSYMBOL_TYPE_JIT) &&
+	    memchr(second, '\0', end - second))
+		sym->owner = second;
+
+	if (type == PERF_RECORD_KSYMBOL_TYPE_MODULE)
+		sym->kind = TEXT_KIND_MODULE;
+	else if (type == PERF_RECORD_KSYMBOL_TYPE_JIT && strcmp(sym->owner, "bpf"))
+		sym->kind = TEXT_KIND_JIT;
+	else
+		sym->kind = text_kind__guess(sym->name, sym->owner);
+}
+
+static int add_range(struct kernel_text *text, const struct text_sym *sym, u64 time, bool ends)
+{
+	enum text_op op = ends ? TEXT_OP_FREE : TEXT_OP_ALLOC;
+
+	if (!time || text->names_only || (sym->kind == TEXT_KIND_KPROBE && !ends))
+		return 0;
+	if (sym->kind == TEXT_KIND_KPROBE)
+		op = TEXT_OP_DISCARD;
+	return text_history__add_range(&text->history, op, time, sym->start, sym->len);
+}
+
+int kernel_text__add_ksymbol(struct kernel_text *text, const union perf_event *event,
+			     struct text_origin origin)
+{
+	bool ends = event->ksymbol.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	struct text_sym sym = {};
+	int ret, err;
+
+	if (event->ksymbol.ksym_type == TEXT_NOTE_KSYM_TYPE)
+		return add_note(text, (const struct text_note *)event);
+
+	parse_ksymbol(&event->ksymbol, &sym);
+	if (ends) {
+		sym.until = origin.time;
+		sym.until_task = origin.task;
+		ret = text_symbols__end(&text->symbols, &sym);
+	} else {
+		sym.from = origin.time;
+		sym.from_task = origin.task;
+		ret = text_symbols__add(&text->symbols, &sym);
+	}
+
+	err = ret < 0 ? ret : add_range(text, &sym, origin.time, ends) ?: note_time(text, origin);
+	return explain(err, "a symbol", sym.start) ?: ends && !ret;
+}
+
+int kernel_text__add_poke(struct kernel_text *text, const union perf_event *event,
+			  struct text_origin origin)
+{
+	const struct perf_record_text_poke_event *record = &event->text_poke;
+	struct text_poke poke = {
+		.time = origin.time, .addr = record->addr, .task = origin.task,
+		.old_len = record->old_len, .new_len = record->new_len,
+	};
+
+	if (text->names_only)
+		return 0;
+	return explain(text_history__add_poke(&text->history, poke, record->bytes) ?:
+		       note_time(text, origin), "a text poke", poke.addr);
+}
+
+int kernel_text__add_lost(struct kernel_text *text, u64 records, struct text_origin origin)
+{
+	struct cpu_state *cpu = cpu_state(text, origin.cpu);
+
+	if (!cpu)
+		return -ENOMEM;
+	cpu->lost += records;
+	return add_loss(text, TEXT_LOSS_OVERFLOW, origin.cpu, cpu->last_time,
+			origin.time ?: TEXT_FOREVER, records);
+}
+
+int kernel_text__add_lost_total(struct kernel_text *text, u64 records, int cpu)
+{
+	struct cpu_state *state = cpu_state(text, cpu);
+
+	if (!state)
+		return -ENOMEM;
+	state->lost_total += records;
+	return 0;
+}
+
+int kernel_text__finish(struct kernel_text *text)
+{
+	struct text_slot *slot;
+	int err = 0;
+
+	/* The kernel reports a loss with the next record that fits, if there is one. */
+	text_table__for_each(&text->cpus, slot) {
+		const struct cpu_state *cpu = slot->value;
+
+		if (cpu && cpu->lost_total > cpu->lost && !err)
+			err = add_loss(text, TEXT_LOSS_OVERFLOW, slot->key, cpu->last_time,
+				       TEXT_FOREVER, cpu->lost_total - cpu->lost);
+	}
+	if (text->begun && !text->ended && !err)
+		err = add_loss(text, TEXT_LOSS_CUT_SHORT, -1, text->end, TEXT_FOREVER, 0);
+
+	text->end = max(text->end, text->begin);
+	text_history__sort(&text->history);
+	text_symbols__sort(&text->symbols);
+	return err;
+}
+
+void kernel_text__exit(struct kernel_text *text)
+{
+	text_history__exit(&text->history);
+	text_symbols__exit(&text->symbols);
+	text_table__exit(&text->cpus);
+}
+
+/* See arch/arm64/include/asm/ftrace_site.h. */
+struct text_sym *kernel_text__literal_owner(struct kernel_text *text, u64 time, u64 addr)
+{
+	u64 func;
+
+	if (!kernel_text__is_arm64(text) || addr % 8)
+		return NULL;
+
+	for (func = addr + 8; func - addr <= 12; func += 4) {
+		struct text_sym *sym = text_symbols__find(&text->symbols, time, func);
+
+		if (sym && sym->start == func &&
+		    (sym->kind == TEXT_KIND_KERNEL || sym->kind == TEXT_KIND_MODULE))
+			return sym;
+	}
+	return NULL;
+}
+
+bool kernel_text__name(struct kernel_text *text, u64 time, u64 addr, char *buf, size_t size)
+{
+	const struct text_sym *sym = text_symbols__find(&text->symbols, time, addr);
+	size_t len = strlen(text_escape(sym ? sym->name : "", buf, size));
+
+	if (sym && addr != sym->start)
+		snprintf(buf + len, size - len, "+%#" PRIx64, addr - sym->start);
+	return sym;
+}

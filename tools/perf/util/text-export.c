@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+/* perf text export: a timeline in the Trace Event Format. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <linux/kernel.h>
+#include <linux/time64.h>
+
+#include "debug.h"
+#include "event.h"
+#include "machine.h"
+#include "symbol.h"
+#include "text-print.h"
+
+/* The process that the kernel's text is shown as. It is above PID_MAX_LIMIT. */
+#define TEXT_PID	(1 << 23)
+
+struct exporter {
+	struct text_cmd *cmd;
+	u64 from, to;
+	size_t events, spans;
+};
+
+int text_export__sample(struct text_recording *rec, struct perf_sample *sample,
+			struct evsel *evsel __maybe_unused, struct machine *machine)
+{
+	struct text_cmd *cmd = container_of(rec, struct text_cmd, rec);
+	struct text_sample *out = text_append(cmd->samples, cmd->nr_samples);
+	const struct text_sym *sym;
+	struct addr_location al;
+
+	if (!out)
+		return -ENOMEM;
+
+	if (sample->cpumode == PERF_RECORD_MISC_KERNEL) {
+		sym = text_symbols__find(&rec->text.symbols, TEXT_NOW, sample->ip);
+		out->name = sym && sym->kind != TEXT_KIND_DATA ? sym->name : NULL;
+	} else if (sample->cpumode == PERF_RECORD_MISC_USER && !machine__resolve(machine, &al, sample)) {
+		out->name = al.sym ? al.sym->name : NULL;
+		addr_location__put(&al);
+	}
+	out->time = sample->time;
+	out->ip = sample->ip;
+	out->task = text_recording__task(rec, machine, sample);
+	return 0;
+}
+
+static void open_event(struct exporter *e, const char *phase, const char *category,
+		       const char *name, u64 time, int pid, int tid)
+{
+	text_json__open(e->events++, "ph", phase);
+	text_json__string("cat", category);
+	text_json__string("name", name);
+	printf(", \"ts\": %" PRIu64 ".%03u, \"pid\": %d, \"tid\": %d", (u64)(time / NSEC_PER_USEC),
+	       (unsigned int)(time % NSEC_PER_USEC), pid, tid);
+}
+
+static void put_name(struct exporter *e, const char *what, int pid, int tid, const char *name)
+{
+	open_event(e, "M", "__metadata", what, 0, pid, tid);
+	printf(", \"args\": {\"pid\": %d", pid);
+	text_json__string("name", name);
+	printf("}}");
+}
+
+/* Lifetimes overlap freely, which only asynchronous events may. */
+static void put_span(struct exporter *e, const char *category, const char *name, u64 from, u64 to,
+		     u64 addr, u64 bytes)
+{
+	if (from > e->to || to < e->from)
+		return;
+
+	open_event(e, "b", category, name, max(from, e->from), TEXT_PID, TEXT_PID);
+	printf(", \"id2\": {\"local\": \"%#zx\"}", ++e->spans);
+	if (addr)
+		printf(", \"args\": {\"address\": \"%#" PRIx64 "\", \"bytes\": %" PRIu64 "}", addr, bytes);
+	putchar('}');
+	open_event(e, "e", category, name, min(to, e->to), TEXT_PID, TEXT_PID);
+	printf(", \"id2\": {\"local\": \"%#zx\"}}", e->spans);
+}
+
+struct module_span {
+	const struct text_sym *first;
+	u64 until, bytes;
+};
+
+static void put_module(struct exporter *e, const struct module_span *span)
+{
+	if (span && span->first)
+		put_span(e, "module", span->first->owner, span->first->from, span->until,
+			 span->first->start, span->bytes);
+}
+
+/* One span for each load of a module, rather than for each of its symbols. */
+static int put_lifetimes(struct exporter *e)
+{
+	const struct text_symbols *symbols = &e->cmd->rec.text.symbols;
+	struct text_table modules = {};
+	struct module_span *span;
+	struct text_slot *slot;
+	size_t i;
+
+	for (i = 0; i < symbols->nr_dynamic; i++) {
+		const struct text_sym *sym = symbols->dynamic[i];
+
+		if (!sym->until)
+			continue;
+		if (sym->kind != TEXT_KIND_MODULE) {
+			put_span(e, text_kind__name(sym->kind), sym->name, sym->from, sym->until,
+				 sym->start, sym->len);
+			continue;
+		}
+
+		span = text_table__findnew(&modules, text_table__hash(sym->owner), sizeof(*span));
+		if (!span)
+			break;
+		if (!span->first || sym->from >= span->until) {
+			put_module(e, span);
+			*span = (struct module_span){ .first = sym };
+		}
+		span->until = max(span->until, sym->until);
+		span->bytes += sym->len;
+	}
+
+	text_table__for_each(&modules, slot)
+		put_module(e, slot->value);
+	text_table__exit(&modules);
+	return i < symbols->nr_dynamic ? -ENOMEM : 0;
+}
+
+static void put_change(struct exporter *e, const struct text_change *change)
+{
+	const struct text_history *h = &e->cmd->rec.text.history;
+	const struct text_poke *poke = change->poke;
+	const char *place = text_print__place(change->sym, poke->addr);
+	char name[256];
+
+	if (change->count > 1)
+		scnprintf(name, sizeof(name), "%s: %" PRIu64 " sites", change->mechanism, change->count);
+	else
+		scnprintf(name, sizeof(name), "%s: %s", change->mechanism, place);
+
+	open_event(e, "i", "patch", name, change->time, TEXT_PID, TEXT_PID);
+	printf(", \"s\": \"t\", \"args\": {\"sites\": %" PRIu64, change->count);
+	text_json__string("action", text_change__verb(change));
+	text_json__string("mechanism", change->mechanism);
+	text_json__task(&e->cmd->rec.tasks[change->task]);
+	text_json__place(change->sym, poke->addr);
+	if (change->count > 1) {
+		text_json__time("last_time", change->last_time);
+	} else {
+		text_json__string("old", text_print__hex(text_poke__old(h, poke), poke->old_len, ""));
+		text_json__string("new", text_print__hex(text_poke__new(h, poke), poke->new_len, ""));
+	}
+	printf("}}");
+}
+
+static void put_samples(struct exporter *e)
+{
+	const struct text_recording *rec = &e->cmd->rec;
+	size_t i;
+
+	for (i = 1; i < rec->nr_tasks; i++) {
+		const struct text_task *task = &rec->tasks[i];
+
+		if (*task->comm)
+			put_name(e, "thread_name", task->pid, task->tid, task->comm);
+		if (*task->comm && task->pid == task->tid)
+			put_name(e, "process_name", task->pid, task->tid, task->comm);
+	}
+
+	for (i = 0; i < e->cmd->nr_samples; i++) {
+		const struct text_sample *sample = &e->cmd->samples[i];
+		const struct text_task *task = &rec->tasks[sample->task];
+
+		if (sample->time < e->cmd->filter.from || sample->time > e->cmd->filter.to)
+			continue;
+		open_event(e, "i", "sample", sample->name ?: "[unknown]", sample->time,
+			   max(task->pid, 0), max(task->tid, 0));
+		printf(", \"s\": \"t\", \"args\": {\"ip\": \"%#" PRIx64 "\"}}", sample->ip);
+	}
+}
+
+int text_cmd__export(struct text_cmd *cmd)
+{
+	struct kernel_text *text = &cmd->rec.text;
+	struct exporter e = {
+		.cmd = cmd,
+		.from = max(cmd->filter.from, text->begin), .to = min(cmd->filter.to, text->end),
+	};
+	struct text_change *changes;
+	size_t i, nr;
+	int err;
+
+	printf("{\"displayTimeUnit\": \"ns\", \"traceEvents\": [");
+	put_name(&e, "process_name", TEXT_PID, TEXT_PID, "kernel text");
+	put_name(&e, "thread_name", TEXT_PID, TEXT_PID, "patches");
+
+	for (i = 0; i < text->history.nr_losses; i++)
+		put_span(&e, "gap", "gap", text->history.losses[i].from, text->history.losses[i].to,
+			 0, 0);
+
+	err = text_changes__collect(text, &cmd->filter, verbose <= 0, &changes, &nr);
+	for (i = 0; i < nr; i++) {
+		if (changes[i].poke)
+			put_change(&e, &changes[i]);
+	}
+	free(changes);
+
+	err = err ?: put_lifetimes(&e);
+	put_samples(&e);
+	printf("\n]}\n");
+	return err;
+}

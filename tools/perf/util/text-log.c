@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/* perf text log: what changed, when, by whom and how. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include <linux/time64.h>
+
+#include "color.h"
+#include "debug.h"
+#include "text-print.h"
+
+/* Changes that share a run of objdump. */
+#define BATCH 16384
+
+static bool has_code(const struct text_change *change)
+{
+	return change->poke && change->count == 1;
+}
+
+/* The record knows best what it replaced, and with what. */
+static void overlay(struct text_view *view, const u8 *bytes, u32 len)
+{
+	if (!len) {
+		text_view__exit(view);
+		return;
+	}
+	memcpy(view->bytes, bytes, len);
+	memset(view->state, TEXT_BYTE_RECORDED, len);
+	view->context = view->len - len;
+}
+
+static int read_patch(struct text_cmd *cmd, const struct text_change *change,
+		      struct text_patch *patch)
+{
+	const struct text_history *h = &cmd->rec.text.history;
+	const struct text_poke *poke = change->poke;
+	/* The other mechanisms replace whole instructions. */
+	bool context = change->action == TEXT_PATCHED && strcmp(change->mechanism, "ftrace") &&
+		       strcmp(change->mechanism, "jump label");
+	int err = text_patch__read(patch, &cmd->rec.source, poke->time, poke->time, poke->addr,
+				   text_poke__span(poke), context);
+
+	if (!err) {
+		overlay(&patch->old, text_poke__old(h, poke), poke->old_len);
+		overlay(&patch->new, text_poke__new(h, poke), poke->new_len);
+	}
+	return err;
+}
+
+static u64 address_of(const struct text_change *change)
+{
+	return change->poke ? change->poke->addr : change->sym->start;
+}
+
+static void print_json(struct text_cmd *cmd, size_t n, const struct text_change *change,
+		       const struct text_patch *patch)
+{
+	text_json__open(n, "action", text_change__verb(change));
+	text_json__string("mechanism", change->mechanism);
+	text_json__time("time", change->time);
+	if (change->count > 1)
+		text_json__time("last_time", change->last_time);
+	text_json__task(&cmd->rec.tasks[change->task]);
+	printf(", \"count\": %" PRIu64 ", \"bytes\": %" PRIu64, change->count, change->bytes);
+
+	if (change->whole_module)
+		text_json__string("owner", change->sym->owner);
+	else
+		text_json__place(change->sym, address_of(change));
+	if (has_code(change))
+		text_patch__print(cmd, patch);
+	putchar('}');
+}
+
+static void print_line(struct text_cmd *cmd, const struct text_change *change,
+		       const struct text_patch *patch)
+{
+	const struct text_task *task = &cmd->rec.tasks[change->task];
+	u64 addr = address_of(change);
+
+	printf("%16s %15s %6d  ", text_print__time(change->time),
+	       *task->comm ? text_print__name(task->comm) : "?", task->tid);
+	color_fprintf(stdout, PERF_COLOR_BOLD, "%-11s", change->mechanism);
+	printf(" %-9s ", text_change__verb(change));
+
+	if (change->whole_module) {
+		printf("%s: %" PRIu64 " symbol%s, %" PRIu64 " bytes\n",
+		       text_print__name(change->sym->owner), change->count,
+		       change->count == 1 ? "" : "s", change->bytes);
+	} else if (change->count > 1) {
+		printf("%" PRIu64 " sites in %.3f ms, the first %s\n", change->count,
+		       (double)(change->last_time - change->time) / NSEC_PER_MSEC,
+		       text_print__place(change->sym, addr));
+	} else if (!change->poke) {
+		printf("%" PRIx64 " %s: %" PRIu64 " bytes\n", addr,
+		       text_print__place(change->sym, addr), change->bytes);
+	} else {
+		printf("%" PRIx64 " %s", addr, change->sym ? text_print__place(change->sym, addr) : "");
+		text_patch__print(cmd, patch);
+	}
+}
+
+static int print_batch(struct text_cmd *cmd, const struct text_change *changes, size_t first,
+		       size_t nr)
+{
+	struct text_patch *patches = calloc(nr, sizeof(*patches));
+	bool any_code = false;
+	int err = 0;
+	size_t i;
+
+	if (!patches)
+		return -ENOMEM;
+
+	for (i = 0; i < nr && !err; i++) {
+		if (!has_code(&changes[first + i]))
+			continue;
+		err = read_patch(cmd, &changes[first + i], &patches[i]);
+		any_code = true;
+	}
+	if (!err && any_code)
+		err = text_patches__disassemble(cmd, patches, nr);
+
+	for (i = 0; i < nr && !err; i++) {
+		if (cmd->json)
+			print_json(cmd, first + i, &changes[first + i], &patches[i]);
+		else
+			print_line(cmd, &changes[first + i], &patches[i]);
+	}
+	text_patches__delete(patches, nr);
+	return err;
+}
+
+int text_cmd__log(struct text_cmd *cmd)
+{
+	struct text_change *changes;
+	size_t i, nr;
+	int err;
+
+	err = text_changes__collect(&cmd->rec.text, &cmd->filter, verbose <= 0, &changes, &nr);
+	if (cmd->json)
+		printf("{\"changes\": [");
+	else if (!err && !nr)
+		pr_info("No such change was recorded.\n");
+
+	for (i = 0; i < nr && !err; i += BATCH)
+		err = print_batch(cmd, changes, i, min_t(size_t, nr - i, BATCH));
+
+	if (cmd->json && !err)
+		printf("\n]}\n");
+	free(changes);
+	return err;
+}

@@ -1,0 +1,5 @@
+// SPDX-License-Identifier: GPL-2.0
+#define BURN_NAME burn_b
+#include "perf_burn.h"
+
+MODULE_LICENSE("GPL");
