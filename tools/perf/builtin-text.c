@@ -291,6 +291,10 @@ int cmd_text(int argc, const char **argv)
 		usage_with_options_msg(usage, options, "perf text %s does not take %s", sub->name,
 				       misplaced);
 
+	/* Debug output takes a second -v. */
+	cmd.every_site = verbose > 0;
+	verbose -= cmd.every_site;
+
 	ret = argc ? parse_what(&cmd.filter, argv[0]) : 0;
 	ret = ret ?: run(&cmd, sub, at ?: time, force);
 	if (ret == -ENOMEM)

@@ -58,7 +58,7 @@ static void make_step(int n)
 		step->at %= 16;
 
 	for (i = step->at; i < step->at + step->len; i++)
-		now[i] = whole && !arrives ? ABSENT : (now[i] + 1 + below(255)) & 0xff;
+		now[i] = whole && !arrives ? ABSENT : (u8)(now[i] + 1 + below(255));
 }
 
 static void make_model(unsigned int from_seed)

@@ -21,7 +21,7 @@ struct text_cmd {
 	struct text_replay replay;
 	struct text_filter filter;
 	struct text_objdump objdump;
-	bool has_time, json;
+	bool has_time, json, every_site;
 
 	struct text_sample *samples;
 	size_t nr_samples;

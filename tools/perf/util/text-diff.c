@@ -334,7 +334,7 @@ static int compare_images(struct diff *d, const struct images *im, u64 *unknown)
 			continue;
 
 		err = count(d, site.kind);
-		if (!err && (site.kind == unexplained || verbose > 0 || filter->glob || filter->addr))
+		if (!err && (site.kind == unexplained || d->cmd->every_site || filter->glob || filter->addr))
 			err = add_site(d, site.addr, site.len, site.kind);
 	}
 	return err;

@@ -200,7 +200,7 @@ int text_cmd__export(struct text_cmd *cmd)
 		put_span(&e, "gap", "gap", text->history.losses[i].from, text->history.losses[i].to,
 			 0, 0);
 
-	err = text_changes__collect(text, &cmd->filter, verbose <= 0, &changes, &nr);
+	err = text_changes__collect(text, &cmd->filter, !cmd->every_site, &changes, &nr);
 	for (i = 0; i < nr; i++) {
 		if (changes[i].poke)
 			put_change(&e, &changes[i]);

@@ -138,7 +138,7 @@ int text_cmd__log(struct text_cmd *cmd)
 	size_t i, nr;
 	int err;
 
-	err = text_changes__collect(&cmd->rec.text, &cmd->filter, verbose <= 0, &changes, &nr);
+	err = text_changes__collect(&cmd->rec.text, &cmd->filter, !cmd->every_site, &changes, &nr);
 	if (cmd->json)
 		printf("{\"changes\": [");
 	else if (!err && !nr)

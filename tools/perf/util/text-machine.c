@@ -147,6 +147,11 @@ int machine_text__go_live(struct machine *machine)
 	return err;
 }
 
+bool machine_text__has_symbols(struct machine *machine)
+{
+	return machine->text && machine->text->text.symbols.nr_fixed;
+}
+
 static struct dso *new_dso(struct machine *machine, const struct text_sym *sym, const char *name)
 {
 	char owner[TEXT_ESCAPED_SIZE], bracketed[TEXT_ESCAPED_SIZE + 2];

@@ -47,6 +47,7 @@ int machine_text__process_lost(struct machine *machine, union perf_event *event,
 int machine_text__go_live(struct machine *machine);
 void machine_text__delete(struct machine_text *mt);
 
+bool machine_text__has_symbols(struct machine *machine);
 /* The map for @addr, given the one that the kernel maps have, if any. */
 struct map *machine_text__find_map(struct machine *machine, u64 addr, struct map *map);
 /* Only if that is dynamic text. */

@@ -13,8 +13,6 @@
 #include <linux/perf_event.h>
 #include <linux/types.h>
 
-#define PERF_RECORD_KSYMBOL_TYPE_MODULE 3
-#define PERF_RECORD_KSYMBOL_TYPE_JIT 4
 #define TEXT_NOTE_KSYM_TYPE	0x8000
 #define TEXT_NOTE_ADDR		(~0ULL)
 #define TEXT_NOTE_NAME		"perf_text_note"

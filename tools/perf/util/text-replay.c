@@ -73,7 +73,7 @@ static struct text_fault *open_fault(struct player *p, u64 time, u64 addr)
 	if (!replay->nr_faults)
 		return NULL;
 	fault = &replay->faults[replay->nr_faults - 1];
-	return fault->time == time && addr - (fault->addr + fault->len) < FAULT_REACH ? fault : NULL;
+	return fault->time == time && addr - fault->addr < fault->len + FAULT_REACH ? fault : NULL;
 }
 
 static void keep_bytes(struct text_fault *fault, u64 addr, u8 replayed, u8 found)
@@ -96,7 +96,7 @@ static void add_fault(struct player *p, enum text_fault_kind kind, u64 time, u64
 		}
 		*fault = (struct text_fault){ .kind = kind, .time = time, .addr = addr };
 	}
-	fault->len = addr + 1 - fault->addr;
+	fault->len = max(fault->len, addr + 1 - fault->addr);
 }
 
 static void compare(struct player *p, enum text_fault_kind kind, u64 time, u64 addr, u8 replayed,

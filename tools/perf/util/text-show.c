@@ -185,31 +185,53 @@ static int explain_absence(struct text_cmd *cmd)
 	return -ENOENT;
 }
 
+/* Note for each name the symbol that had it longest. */
+static int find_survivors(struct text_cmd *cmd, struct text_table *survivors)
+{
+	const struct text_symbols *symbols = &cmd->rec.text.symbols;
+	const struct text_sym *sym, **survivor;
+	size_t i;
+
+	for (i = 0; i < symbols->nr_dynamic; i++) {
+		sym = symbols->dynamic[i];
+		if (!matches(cmd, sym))
+			continue;
+		survivor = text_table__findnew(survivors, text_table__hash(sym->name),
+					       sizeof(*survivor));
+		if (!survivor)
+			return -ENOMEM;
+		if (!*survivor || (*survivor)->until <= sym->until)
+			*survivor = sym;
+	}
+	return 0;
+}
+
 int text_cmd__show(struct text_cmd *cmd)
 {
 	const struct text_symbols *symbols = &cmd->rec.text.symbols;
-	const struct text_sym *sym, *gone = NULL;
+	const struct text_sym *sym, **survivor;
+	struct text_table survivors = {};
 	size_t i, shown = 0;
-	int err = 0;
+	int err;
 
 	if (cmd->filter.addr)
 		return show_address(cmd);
 
+	err = cmd->has_time ? 0 : find_survivors(cmd, &survivors);
 	for (i = 0; i < symbols->nr_fixed + symbols->nr_dynamic && !err; i++) {
 		sym = i < symbols->nr_fixed ? symbols->fixed[i] :
 					      symbols->dynamic[i - symbols->nr_fixed];
 		if (!matches(cmd, sym))
 			continue;
-		if (!text_sym__is_live(sym, cmd->filter.to)) {
-			gone = sym;
+
+		survivor = text_table__find(&survivors, text_table__hash(sym->name));
+		if (!text_sym__is_live(sym, cmd->filter.to) && (!survivor || *survivor != sym))
 			continue;
-		}
 		if (shown++)
 			putchar('\n');
 		err = show(cmd, sym);
 	}
 
-	if (shown)
-		return err;
-	return gone && !cmd->has_time ? show(cmd, gone) : explain_absence(cmd);
+	text_table__exit(&survivors);
+	return shown || err ? err : explain_absence(cmd);
 }
