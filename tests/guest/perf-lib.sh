@@ -36,3 +36,14 @@ start_filtered_task() {
 	filtered=$!
 	until [ -e /tmp/ready ]; do sleep 0.1; done
 }
+
+# copied_only_text RECORDING
+copied_only_text() {
+	local text copy
+
+	text=$(awk '$3 == "_stext" { s = substr($1, 9) } $3 == "_etext" { e = substr($1, 9) }
+		END { print strtonum("0x" e) - strtonum("0x" s) }' "$1/kcore_dir/kallsyms")
+	copy=$(stat -c%s "$1/kcore_dir/kcore")
+	echo "$copy bytes for $text of the kernel's text"
+	((copy < text + 1048576))
+}

@@ -5,6 +5,7 @@
  *   drop patch|arrival|departure N   lose the Nth such poke
  *   overrun patch|name N             give it, or the Nth symbol, lengths that overrun it
  *   inflate N                        add N pokes, which patch its sites and restore them
+ *   repeat N                         write each sample N times
  *
  * The first two print the record's address on standard error.
  */
@@ -19,7 +20,7 @@
 
 #define FINISHED_ROUND	68
 #define ROUND_POKES	8192
-#define MAX_SITES	65536
+#define MAX_SITES	10000
 
 struct file_header {
 	uint64_t magic, size, attr_size, attrs_offset, attrs_size, data_offset, data_size;
@@ -88,19 +89,13 @@ static uint64_t *time_of(struct record *r)
 	return (uint64_t *)r + (20 + r->old_len + r->new_len + 7) / 8 + 1;
 }
 
-/* The first patch of each site, from the longest run of them. */
+/* The first patches of the file. They must be from one CPU, to be in order. */
 static size_t find_sites(struct record **sites)
 {
 	size_t nr = 0;
 
 	for_each_record(r) {
-		if (strcmp(kind_of(r), "patch"))
-			continue;
-		for (size_t i = 0; i < nr && i < 4; i++) {
-			if (sites[i]->addr == r->addr)
-				return nr;
-		}
-		if (nr < MAX_SITES)
+		if (!strcmp(kind_of(r), "patch") && nr < MAX_SITES)
 			sites[nr++] = r;
 	}
 	return nr;
@@ -129,26 +124,49 @@ static void put_pokes(struct record **sites, size_t nr, uint64_t count)
 	}
 }
 
+/* The sections after the data move along. */
+static void make_room(uint64_t added)
+{
+	uint64_t *section = at(file->data_offset + file->data_size);
+
+	for (int i = 0; i < 4; i++) {
+		for (int n = __builtin_popcountll(file->features[i]); n; n--, section += 2)
+			*section += added;
+	}
+	file->data_size += added;
+}
+
+static void repeat(int times)
+{
+	uint64_t added = 0, offset = file->data_offset, end = offset + file->data_size;
+
+	for_each_record(r)
+		added += r->header.type == PERF_RECORD_SAMPLE ? (times - 1) * r->header.size : 0;
+	make_room(added);
+
+	fwrite(file, offset, 1, stdout);
+	while (offset < end) {
+		struct record *r = at(offset);
+
+		for (int i = r->header.type == PERF_RECORD_SAMPLE ? times : 1; i; i--)
+			fwrite(r, r->header.size, 1, stdout);
+		offset += r->header.size;
+	}
+	fwrite(at(end), file_size - end, 1, stdout);
+}
+
 static void inflate(uint64_t count)
 {
 	static struct record *sites[MAX_SITES];
-	uint64_t *sections = at(file->data_offset + file->data_size), added = 0;
-	size_t nr = find_sites(sites), split, nr_sections = 0;
+	size_t nr = find_sites(sites), split;
+	uint64_t added = 0;
 
-	if (!nr)
-		errx(1, "no patches");
-	/* Whole passes only, over a number of sites that divides round counts. */
-	nr = nr >= 10000 ? 10000 : nr >= 100 ? 100 : 1;
-	count -= count % (2 * nr);
+	if (nr < MAX_SITES || count % (2 * nr))
+		errx(1, "this takes %d patches, and a multiple of twice that to add", MAX_SITES);
 
 	for (size_t i = 0; i < nr; i++)
 		added += count / nr * sites[i]->header.size;
-	added += count / ROUND_POKES * sizeof(struct perf_event_header);
-	for (int i = 0; i < 4; i++)
-		nr_sections += __builtin_popcountll(file->features[i]);
-	for (size_t i = 0; i < nr_sections; i++)
-		sections[2 * i] += added;
-	file->data_size += added;
+	make_room(added + count / ROUND_POKES * sizeof(struct perf_event_header));
 
 	split = (char *)sites[0] - (char *)file;
 	fwrite(file, split, 1, stdout);
@@ -169,6 +187,11 @@ int main(int argc, char **argv)
 
 	if (argc == 3 && !strcmp(argv[1], "inflate")) {
 		inflate(atoll(argv[2]));
+		return fclose(stdout) ? 1 : 0;
+	}
+
+	if (argc == 3 && !strcmp(argv[1], "repeat")) {
+		repeat(atoi(argv[2]));
 		return fclose(stdout) ? 1 : 0;
 	}
 

@@ -70,7 +70,8 @@ static bool parse_moment(const struct kernel_text *text, char *str, bool last, u
 
 	if (str[len - 1] == ':')
 		str[--len] = '\0';
-	if (strspn(str, "0123456789.") != len || strcspn(str, ".") > 10 || parse_nsec_time(str, time))
+	if (strspn(str, "0123456789.") != len || strcspn(str, ".") > 10 ||
+	    parse_nsec_time(str, time))
 		return false;
 
 	/* perf script cuts the nanoseconds off. */
@@ -87,7 +88,7 @@ static bool parse_range(const struct kernel_text *text, const char *arg, bool mo
 	char str[128], *second;
 	struct perf_time_interval slice;
 
-	if (strlcpy(str, arg, sizeof(str)) >= sizeof(str))
+	if (snprintf(str, sizeof(str), "%s", arg) >= (int)sizeof(str))
 		return false;
 
 	if (strchr(str, '/')) {
@@ -126,7 +127,7 @@ static int parse_times(struct text_cmd *cmd, unsigned int flags, const char *arg
 	filter->to = TEXT_NOW;
 	cmd->has_time = arg;
 	if (arg && flags & TAKES_AT)
-		valid = strlcpy(str, arg, sizeof(str)) < sizeof(str) &&
+		valid = snprintf(str, sizeof(str), "%s", arg) < (int)sizeof(str) &&
 			parse_moment(text, str, true, &filter->to) && filter->to;
 	else if (arg)
 		valid = parse_range(text, arg, flags & MOMENTS, filter);
@@ -300,6 +301,7 @@ int cmd_text(int argc, const char **argv)
 	if (ret == -ENOMEM)
 		pr_err("Not enough memory\n");
 
+	text_module_lines__exit(&cmd.module_lines);
 	text_recording__exit(&cmd.rec);
 	text_table__exit(&cmd.cost_of_sym);
 	free(cmd.replay.faults);

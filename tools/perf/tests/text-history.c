@@ -78,7 +78,8 @@ static int add_step(struct text_history *h, int n, bool without_bytes)
 	const short *old = &model.state[n - 1][step->at], *new = &model.state[n][step->at];
 	struct text_poke poke = {
 		.time = time_of(n), .addr = BASE + step->at,
-		.old_len = *old == ABSENT ? 0 : step->len, .new_len = *new == ABSENT ? 0 : step->len,
+		.old_len = *old == ABSENT ? 0 : step->len,
+		.new_len = *new == ABSENT ? 0 : step->len,
 	};
 	u8 bytes[2 * SLOT];
 	int err = 0;
@@ -107,7 +108,8 @@ static int add_snapshot(struct text_snapshot *snapshot, int from, int to)
 					    .whole = true };
 	for (i = 0; i < SIZE; i++) {
 		short value = model.state[from + below(to - from + 1)][i];
-		u8 *byte = value == ABSENT ? NULL : text_snapshot__add(snapshot, BASE + i, 1, false);
+		u8 *byte = value == ABSENT ? NULL :
+			text_snapshot__add(snapshot, BASE + i, 1, false);
 
 		if (byte)
 			*byte = value;
@@ -161,9 +163,9 @@ static int check_reads(struct text_history *h, bool complete)
 
 static int replay(struct text_replay *result, struct text_history *h)
 {
-	*result = (struct text_replay){
-		.ranges_have_bytes = true, .end_time = h->last.from ?: time_of(STEPS + 1),
-	};
+	memset(result, 0, sizeof(*result));
+	result->ranges_have_bytes = true;
+	result->end_time = h->last.from ?: time_of(STEPS + 1);
 	return text_replay__run(result, h);
 }
 

@@ -15,6 +15,11 @@ struct cpu_state {
 	u64 lost, lost_total;
 };
 
+void kernel_text__set_machine(struct kernel_text *text, const char *machine)
+{
+	snprintf(text->info.machine, sizeof(text->info.machine), "%s", machine ?: "");
+}
+
 static int explain(int err, const char *what, u64 addr)
 {
 	if (err == -E2BIG)

@@ -12,6 +12,8 @@
 #ifndef __PERF_KERNEL_TEXT_H
 #define __PERF_KERNEL_TEXT_H
 
+#include <string.h>
+
 #include "text-history.h"
 #include "text-note.h"
 #include "text-symbols.h"
@@ -39,14 +41,17 @@ struct kernel_text {
 	u32 next_note;
 };
 
+/* For want of notes. @machine is as in uname, or NULL. */
+void kernel_text__set_machine(struct kernel_text *text, const char *machine);
+
 static inline bool kernel_text__is_arm64(const struct kernel_text *text)
 {
-	return !__builtin_strcmp(text->info.machine, "aarch64");
+	return !strcmp(text->info.machine, "aarch64");
 }
 
 static inline bool kernel_text__is_x86(const struct kernel_text *text)
 {
-	return !__builtin_strcmp(text->info.machine, "x86_64");
+	return !strcmp(text->info.machine, "x86_64");
 }
 
 /*

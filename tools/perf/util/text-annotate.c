@@ -82,9 +82,11 @@ static int add_form(struct forms *forms, struct text_source *source, u64 time, u
 	int err = text_view__read_function(&view, source, time, addr, len);
 	size_t i;
 
-	/* Of a module that was loaded more than once, one load stands for all. */
-	for (i = 0; i < forms->nr && text_view__differs(&forms->views[i], &view, view.addr, view.len);)
-		i++;
+	/* Of a module that was loaded at several addresses, one load stands for all. */
+	for (i = 0; i < forms->nr; i++) {
+		if (!text_view__differs(&forms->views[i], &view, view.addr, view.len))
+			break;
+	}
 
 	forms->total += samples;
 	if (!err && i == forms->nr && i < MAX_FORMS) {
@@ -215,7 +217,8 @@ static int add_remarks(struct text_listing *listing, struct kernel_text *text,
 			if (view->insns[j].addr - insn->addr >= insn->len)
 				continue;
 			text_insn__format(&view->insns[j], text, view->time, 0, buf, sizeof(buf));
-			err = add_line(listing, -1, "; at %s, and for %" PRIu64 " of the samples: %s",
+			err = add_line(listing, -1,
+				       "; at %s, and for %" PRIu64 " of the samples: %s",
 				       when, samples, buf);
 		}
 	}
@@ -279,7 +282,8 @@ static int build(struct text_listing *listing, struct machine *machine, struct m
 	if (forms->changed) {
 		scnprintf(remark, sizeof(remark),
 			  "this function changed during the recording; it is shown as %" PRIu64
-			  " of its %" PRIu64 " samples saw it", forms->samples[chosen], forms->total);
+			  " of its %" PRIu64 " samples saw it", forms->samples[chosen],
+			  forms->total);
 		err = add_warning(listing, name, remark);
 	}
 	if (machine->text->live)

@@ -199,8 +199,10 @@ static bool in_time(const struct collector *c, u64 time)
 static int add_poke(struct collector *c, const struct text_poke *poke)
 {
 	struct text_change change = {
-		.time = poke->time, .poke = poke, .task = poke->task, .bytes = text_poke__span(poke),
-		.action = !poke->old_len ? TEXT_ADDED : !poke->new_len ? TEXT_REMOVED : TEXT_PATCHED,
+		.time = poke->time, .poke = poke, .task = poke->task,
+		.bytes = text_poke__span(poke),
+		.action = !poke->old_len ? TEXT_ADDED :
+			  !poke->new_len ? TEXT_REMOVED : TEXT_PATCHED,
 	};
 
 	if (poke->op != TEXT_OP_WRITE || !in_time(c, poke->time))

@@ -4,6 +4,7 @@
 #define __PERF_TEXT_CMD_H
 
 #include "text-changes.h"
+#include "text-module-line.h"
 #include "text-recording.h"
 #include "text-replay.h"
 #include "text-view.h"
@@ -21,6 +22,7 @@ struct text_cmd {
 	struct text_replay replay;
 	struct text_filter filter;
 	struct text_objdump objdump;
+	struct text_module_lines module_lines;
 	bool has_time, json, every_site;
 
 	struct text_sample *samples;

@@ -19,6 +19,9 @@
 #include "string2.h"
 #include "text-print.h"
 
+/* A landing pad, and on arm64 two instructions. */
+#define MAX_SITE_END 12
+
 enum cost {
 	NONE = 1,
 	/* Not tracing, but they tell where a stack is to be cut. */
@@ -99,7 +102,8 @@ static enum cost classify(const struct text_sym *sym)
 
 static enum cost cost_of(struct text_cmd *cmd, const struct text_sym *sym)
 {
-	u8 *cost = sym ? text_table__findnew(&cmd->cost_of_sym, (uintptr_t)sym, sizeof(*cost)) : NULL;
+	u8 *cost = sym ? text_table__findnew(&cmd->cost_of_sym, (uintptr_t)sym, sizeof(*cost)) :
+		NULL;
 
 	if (!cost)
 		return sym ? classify(sym) : NONE;
@@ -133,7 +137,10 @@ static void walk_stack(struct text_cmd *cmd, const struct ip_callchain *chain,
 			out->traced = NULL;
 			wants_traced = cost != PATCHING && cost != BUFFER;
 		} else if (wants_traced && cost != TRAP) {
-			out->traced = sym;
+			/* A sample in a prologue may lack a frame. ftrace's sites come first. */
+			if (sym &&
+			    (out->cost != FTRACE || chain->ips[i] - sym->start <= MAX_SITE_END))
+				out->traced = sym;
 			wants_traced = false;
 		}
 	}
@@ -177,7 +184,8 @@ static int cmp_places(const void *a, const void *b)
 
 	if (x->cost != y->cost || !x->traced || !y->traced)
 		return (int)x->cost - (int)y->cost ?: !x->traced - !y->traced;
-	return strcmp(x->traced->name, y->traced->name) ?: strcmp(x->traced->owner, y->traced->owner);
+	return strcmp(x->traced->name, y->traced->name) ?:
+	       strcmp(x->traced->owner, y->traced->owner);
 }
 
 static int cmp_samples(const void *a, const void *b)
@@ -203,7 +211,8 @@ static size_t sum_up(struct row *rows, size_t nr)
 	return kept;
 }
 
-static void print_rows(struct text_cmd *cmd, const char *key, struct row *rows, size_t nr, u64 total)
+static void print_rows(struct text_cmd *cmd, const char *key, struct row *rows, size_t nr,
+		       u64 total)
 {
 	size_t i;
 
@@ -219,7 +228,8 @@ static void print_rows(struct text_cmd *cmd, const char *key, struct row *rows, 
 		double share = 100.0 * rows[i].samples / total;
 
 		if (!cmd->json) {
-			printf("%7.2f%% %9" PRIu64 "  %-*s%s\n", share, rows[i].samples, sym ? 16 : 0,
+			printf("%7.2f%% %9" PRIu64 "  %-*s%s\n", share, rows[i].samples,
+			       sym ? 16 : 0,
 			       names[rows[i].cost], sym ? text_print__place(sym, sym->start) : "");
 			continue;
 		}
@@ -234,7 +244,8 @@ static void print_rows(struct text_cmd *cmd, const char *key, struct row *rows, 
 
 int text_cmd__cost(struct text_cmd *cmd)
 {
-	struct row *traced = calloc(cmd->nr_samples + 1, sizeof(*traced)), mechanisms[NR_COSTS] = {};
+	struct row *traced = calloc(cmd->nr_samples + 1, sizeof(*traced));
+	struct row mechanisms[NR_COSTS] = {};
 	u64 total = 0, tracing = 0;
 	size_t i, nr_traced = 0;
 
@@ -244,7 +255,8 @@ int text_cmd__cost(struct text_cmd *cmd)
 	for (i = 0; i < cmd->nr_samples; i++) {
 		const struct text_sample *sample = &cmd->samples[i];
 
-		if (cmd->has_time && (sample->time < cmd->filter.from || sample->time > cmd->filter.to))
+		if (cmd->has_time &&
+		    (sample->time < cmd->filter.from || sample->time > cmd->filter.to))
 			continue;
 		total++;
 		if (!sample->cost)

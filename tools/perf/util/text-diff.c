@@ -334,7 +334,8 @@ static int compare_images(struct diff *d, const struct images *im, u64 *unknown)
 			continue;
 
 		err = count(d, site.kind);
-		if (!err && (site.kind == unexplained || d->cmd->every_site || filter->glob || filter->addr))
+		if (!err && (site.kind == unexplained || d->cmd->every_site || filter->glob ||
+			     filter->addr))
 			err = add_site(d, site.addr, site.len, site.kind);
 	}
 	return err;
@@ -396,7 +397,8 @@ static void print_summary(struct diff *d, bool with_vmlinux, u64 unknown)
 		printf("Every difference is at a known patch site.\n");
 
 	if (unknown)
-		pr_warning("Warning: %" PRIu64 " bytes were not compared, as the recording lacks them: use perf record --kcore.\n",
+		pr_warning("Warning: %" PRIu64
+			   " bytes were not compared, as the recording lacks them: use perf record --kcore.\n",
 			   unknown);
 }
 

@@ -35,7 +35,8 @@ int text_export__sample(struct text_recording *rec, struct perf_sample *sample,
 	if (sample->cpumode == PERF_RECORD_MISC_KERNEL) {
 		sym = text_symbols__find(&rec->text.symbols, TEXT_NOW, sample->ip);
 		out->name = sym && sym->kind != TEXT_KIND_DATA ? sym->name : NULL;
-	} else if (sample->cpumode == PERF_RECORD_MISC_USER && !machine__resolve(machine, &al, sample)) {
+	} else if (sample->cpumode == PERF_RECORD_MISC_USER &&
+		   !machine__resolve(machine, &al, sample)) {
 		out->name = al.sym ? al.sym->name : NULL;
 		addr_location__put(&al);
 	}
@@ -73,7 +74,8 @@ static void put_span(struct exporter *e, const char *category, const char *name,
 	open_event(e, "b", category, name, max(from, e->from), TEXT_PID, TEXT_PID);
 	printf(", \"id2\": {\"local\": \"%#zx\"}", ++e->spans);
 	if (addr)
-		printf(", \"args\": {\"address\": \"%#" PRIx64 "\", \"bytes\": %" PRIu64 "}", addr, bytes);
+		printf(", \"args\": {\"address\": \"%#" PRIx64 "\", \"bytes\": %" PRIu64 "}", addr,
+		       bytes);
 	putchar('}');
 	open_event(e, "e", category, name, min(to, e->to), TEXT_PID, TEXT_PID);
 	printf(", \"id2\": {\"local\": \"%#zx\"}}", e->spans);
@@ -136,7 +138,8 @@ static void put_change(struct exporter *e, const struct text_change *change)
 	char name[256];
 
 	if (change->count > 1)
-		scnprintf(name, sizeof(name), "%s: %" PRIu64 " sites", change->mechanism, change->count);
+		scnprintf(name, sizeof(name), "%s: %" PRIu64 " sites", change->mechanism,
+			  change->count);
 	else
 		scnprintf(name, sizeof(name), "%s: %s", change->mechanism, place);
 
@@ -149,8 +152,10 @@ static void put_change(struct exporter *e, const struct text_change *change)
 	if (change->count > 1) {
 		text_json__time("last_time", change->last_time);
 	} else {
-		text_json__string("old", text_print__hex(text_poke__old(h, poke), poke->old_len, ""));
-		text_json__string("new", text_print__hex(text_poke__new(h, poke), poke->new_len, ""));
+		text_json__string("old",
+				  text_print__hex(text_poke__old(h, poke), poke->old_len, ""));
+		text_json__string("new",
+				  text_print__hex(text_poke__new(h, poke), poke->new_len, ""));
 	}
 	printf("}}");
 }

@@ -214,7 +214,8 @@ static int update_index(struct text_history *h)
 
 		for (granule = poke->addr / GRANULE; granule <= (poke->addr + span - 1) / GRANULE;
 		     granule++) {
-			struct text_ids *ids = text_table__add_id(&h->index, granule, h->nr_indexed);
+			struct text_ids *ids = text_table__add_id(&h->index, granule,
+								  h->nr_indexed);
 
 			if (!ids)
 				return -ENOMEM;
@@ -291,6 +292,11 @@ static struct calm calm_around(const struct text_history *h, u64 time)
 	return calm;
 }
 
+static bool is_within(const struct text_snapshot *snapshot, struct calm calm)
+{
+	return snapshot->from >= calm.from && snapshot->to <= calm.to;
+}
+
 static struct witness after_poke(const struct text_history *h, const struct text_poke *poke,
 				 u64 addr, struct calm calm)
 {
@@ -356,8 +362,8 @@ static void read_granule(struct text_history *h, u64 time, struct calm calm, u64
 
 	for (i = 0; i < len; i++, addr++) {
 		const struct text_poke *p = prev[addr % GRANULE], *n = next[addr % GRANULE];
-		struct witness past = { in_first[i], first[i], h->first.from >= calm.from };
-		struct witness future = { in_last[i], last[i], h->last.to <= calm.to };
+		struct witness past = { in_first[i], first[i], is_within(&h->first, calm) };
+		struct witness future = { in_last[i], last[i], is_within(&h->last, calm) };
 
 		if (p)
 			past = after_poke(h, p, addr, calm);

@@ -2,8 +2,8 @@
 /*
  * The kernel switches off the events of a CPU that goes offline, and tells
  * nobody. Enabling one again brings its side-band records back, with the same ID
- * and buffer. To know when that is needed, each CPU gets a second event, whose
- * time stands still from that moment.
+ * and buffer. To know when that is needed, each CPU gets a group of two events:
+ * the kernel breaks it up at that moment, and its time stands still.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -21,7 +21,8 @@
 #include "text-hotplug.h"
 
 struct sentinel {
-	int fd;		/* -1 if the CPU has not been online yet */
+	int leader;	/* -1 if the CPU has not been online yet */
+	int member;
 	u64 opened;
 };
 
@@ -39,21 +40,48 @@ void text_hotplug__init(struct text_hotplug *hotplug)
 	*hotplug = (struct text_hotplug){ .uevents = fd };
 }
 
-static int open_sentinel(int cpu)
+static void close_sentinel(struct sentinel *sentinel)
+{
+	if (sentinel->leader < 0)
+		return;
+	close(sentinel->member);
+	close(sentinel->leader);
+}
+
+/* Replaces @sentinel. Returns 1, 0 if the CPU is offline, or a negative errno. */
+static int open_sentinel(struct sentinel *sentinel, int cpu, u64 now)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .size = sizeof(attr),
-		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED, .exclude_kernel = 1,
+		.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED,
+		.exclude_kernel = 1,
 	};
+	unsigned long flags = perf_event_open_cloexec_flag();
+	int leader = sys_perf_event_open(&attr, -1, cpu, -1, flags);
+	int member = leader < 0 ? -1 : sys_perf_event_open(&attr, -1, cpu, leader, flags);
+	int err = errno;
 
-	return sys_perf_event_open(&attr, -1, cpu, -1, perf_event_open_cloexec_flag());
+	if (member < 0) {
+		if (leader >= 0)
+			close(leader);
+		return err == ENODEV || err == EINVAL ? 0 : -err;
+	}
+	close_sentinel(sentinel);
+	*sentinel = (struct sentinel){ leader, member, now };
+	return 1;
 }
 
-static u64 time_enabled(const struct sentinel *sentinel)
+/* If so, *@since is when it went offline. */
+static bool was_offline(const struct sentinel *sentinel, u64 *since)
 {
-	u64 values[2];
+	struct {
+		u64 nr, time_enabled, values[2];
+	} group = {};
 
-	return read(sentinel->fd, values, sizeof(values)) == sizeof(values) ? values[1] : 0;
+	if (read(sentinel->leader, &group, sizeof(group)) > 0 && group.nr == 2)
+		return false;
+	*since = sentinel->opened + group.time_enabled;
+	return true;
 }
 
 static int index_of(struct text_hotplug *hotplug, int cpu)
@@ -63,7 +91,7 @@ static int index_of(struct text_hotplug *hotplug, int cpu)
 
 int text_hotplug__start(struct text_hotplug *hotplug, struct evsel *evsel, struct text_clock *clock)
 {
-	int cpu, nr_cpus = cpu__max_cpu().cpu;
+	int cpu, ret, nr_cpus = cpu__max_cpu().cpu;
 
 	hotplug->evsel = evsel;
 	hotplug->clock = clock;
@@ -75,13 +103,12 @@ int text_hotplug__start(struct text_hotplug *hotplug, struct evsel *evsel, struc
 	for (cpu = 0; cpu < nr_cpus; cpu++) {
 		struct sentinel *sentinel = &hotplug->sentinels[hotplug->nr_cpus++];
 
-		sentinel->opened = hotplug->checked;
-		sentinel->fd = -1;
+		sentinel->leader = -1;
 		if (index_of(hotplug, cpu) < 0)
 			continue;
-		sentinel->fd = open_sentinel(cpu);
-		if (sentinel->fd < 0 && errno != ENODEV)
-			return -errno;
+		ret = open_sentinel(sentinel, cpu, hotplug->checked);
+		if (ret < 0)
+			return ret;
 	}
 	return 0;
 }
@@ -89,24 +116,17 @@ int text_hotplug__start(struct text_hotplug *hotplug, struct evsel *evsel, struc
 static int check_cpu(struct text_hotplug *hotplug, int cpu, u64 now)
 {
 	struct sentinel *sentinel = &hotplug->sentinels[cpu];
+	int ret, idx = index_of(hotplug, cpu);
+	u64 from = hotplug->checked;
 	struct text_loss *loss;
-	u64 from = hotplug->checked, enabled;
-	int fd, idx = index_of(hotplug, cpu);
 
-	if (sentinel->fd >= 0) {
-		enabled = time_enabled(sentinel);
-		/* Its loss has no end, or it is still there. */
-		if (idx < 0 || time_enabled(sentinel) != enabled)
-			return 0;
-		from = sentinel->opened + enabled;
-	}
+	/* A CPU without a buffer has one loss, with no end. */
+	if (sentinel->leader >= 0 && (idx < 0 || !was_offline(sentinel, &from)))
+		return 0;
 
-	fd = open_sentinel(cpu);
-	if (fd < 0)
-		return errno == ENODEV || errno == EINVAL ? 0 : -errno;
-	if (sentinel->fd >= 0)
-		close(sentinel->fd);
-	*sentinel = (struct sentinel){ fd, now };
+	ret = open_sentinel(sentinel, cpu, now);
+	if (ret <= 0)
+		return ret;
 
 	loss = text_append(hotplug->losses, hotplug->nr_losses);
 	if (!loss)
@@ -153,10 +173,8 @@ int text_hotplug__check(struct text_hotplug *hotplug, bool always)
 
 void text_hotplug__exit(struct text_hotplug *hotplug)
 {
-	while (hotplug->nr_cpus--) {
-		if (hotplug->sentinels[hotplug->nr_cpus].fd >= 0)
-			close(hotplug->sentinels[hotplug->nr_cpus].fd);
-	}
+	while (hotplug->nr_cpus)
+		close_sentinel(&hotplug->sentinels[--hotplug->nr_cpus]);
 	if (hotplug->uevents >= 0)
 		close(hotplug->uevents);
 	free(hotplug->sentinels);

@@ -97,7 +97,8 @@ static void print_line(struct text_cmd *cmd, const struct text_change *change,
 		printf("%" PRIx64 " %s: %" PRIu64 " bytes\n", addr,
 		       text_print__place(change->sym, addr), change->bytes);
 	} else {
-		printf("%" PRIx64 " %s", addr, change->sym ? text_print__place(change->sym, addr) : "");
+		printf("%" PRIx64 " %s", addr,
+		       change->sym ? text_print__place(change->sym, addr) : "");
 		text_patch__print(cmd, patch);
 	}
 }

@@ -31,8 +31,8 @@ static struct machine_text *engage(struct machine *machine)
 	mutex_init(&mt->lock);
 	mt->source.text = &mt->text;
 	mt->source.data_path = machine->data_path;
-	strlcpy(mt->text.info.machine, machine->env && machine->env->arch ? machine->env->arch : "",
-		sizeof(mt->text.info.machine));
+	if (machine->env)
+		kernel_text__set_machine(&mt->text, machine->env->arch);
 	machine->text = mt;
 	return mt;
 }
@@ -137,7 +137,7 @@ int machine_text__go_live(struct machine *machine)
 
 	mt->live = mt->text.begun = mt->text.names_only = true;
 	if (!uname(&uts))
-		strlcpy(mt->text.info.machine, uts.machine, sizeof(mt->text.info.machine));
+		kernel_text__set_machine(&mt->text, uts.machine);
 	text_source__read_boot_id(mt->text.info.boot_id, sizeof(mt->text.info.boot_id));
 
 	err = text_scan__read(&scan, "/proc/kallsyms", "/proc/dyn_text");
@@ -157,7 +157,8 @@ static struct dso *new_dso(struct machine *machine, const struct text_sym *sym, 
 	char owner[TEXT_ESCAPED_SIZE], bracketed[TEXT_ESCAPED_SIZE + 2];
 	struct dso *dso;
 
-	scnprintf(bracketed, sizeof(bracketed), "[%s]", text_escape(sym->owner, owner, sizeof(owner)));
+	scnprintf(bracketed, sizeof(bracketed), "[%s]",
+		  text_escape(sym->owner, owner, sizeof(owner)));
 	if (sym->kind == TEXT_KIND_MODULE)
 		name = bracketed;
 	else if (!text_sym__is_dynamic(sym))

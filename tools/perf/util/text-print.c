@@ -6,6 +6,7 @@
 #include <linux/kernel.h>
 
 #include "color.h"
+#include "session.h"
 #include "text-escape.h"
 #include "text-print.h"
 #include "text-vmlinux.h"
@@ -168,18 +169,29 @@ static void json_side(struct text_cmd *cmd, const struct text_view *view, const 
 	putchar(']');
 }
 
-void text_patch__print(struct text_cmd *cmd, const struct text_patch *patch)
+static bool find_source(struct text_cmd *cmd, const struct text_view *view, char *buf, size_t size)
 {
 	struct text_vmlinux *vmlinux = text_source__vmlinux(&cmd->rec.source, NULL);
-	const struct text_view *view = patch->new.len ? &patch->new : &patch->old;
 	const struct text_sym *sym;
-	char source[256];
-	bool has_source;
+	u64 addr;
 
 	sym = text_site__symbol(&cmd->rec.text, view->time, view->addr, view->len - view->context);
-	has_source = vmlinux && sym && sym->kind == TEXT_KIND_KERNEL &&
-		     text_vmlinux__srcline(vmlinux, max(view->addr, sym->start), source,
-					   sizeof(source));
+	if (!sym)
+		return false;
+
+	addr = max(view->addr, sym->start);
+	if (sym->kind == TEXT_KIND_MODULE)
+		return text_module_lines__find(&cmd->module_lines, &cmd->rec.session->machines.host,
+					       sym, addr - sym->start, buf, size);
+	return vmlinux && sym->kind == TEXT_KIND_KERNEL &&
+	       text_vmlinux__srcline(vmlinux, addr, buf, size);
+}
+
+void text_patch__print(struct text_cmd *cmd, const struct text_patch *patch)
+{
+	char source[256];
+	bool has_source = find_source(cmd, patch->new.len ? &patch->new : &patch->old, source,
+				      sizeof(source));
 
 	if (cmd->json) {
 		if (has_source)

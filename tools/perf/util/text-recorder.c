@@ -280,7 +280,7 @@ static int write_begin(struct text_recorder *recorder, u32 flags)
 	struct utsname uts;
 
 	if (!uname(&uts))
-		strlcpy(note.machine, uts.machine, sizeof(note.machine));
+		scnprintf(note.machine, sizeof(note.machine), "%s", uts.machine);
 	text_source__read_boot_id(note.boot_id, sizeof(note.boot_id));
 	sysfs__sprintf_build_id(NULL, note.build_id);
 
@@ -363,9 +363,10 @@ static int read_last_snapshot(struct text_recorder *recorder)
 	struct text_scan scan;
 	int err = text_scan__read(&scan, "/proc/kallsyms", "/proc/dyn_text");
 
-	if (!err)
-		err = read_snapshot(last, &scan, TEXT_KIND_KERNEL,
-				    scan.flags & TEXT_HAS_REGISTRY ? TEXT_KIND_JIT : TEXT_KIND_ALIAS);
+	if (!err && scan.flags & TEXT_HAS_REGISTRY)
+		err = read_snapshot(last, &scan, TEXT_KIND_KERNEL, TEXT_KIND_JIT);
+	else if (!err)
+		err = read_snapshot(last, &scan, TEXT_KIND_KERNEL, TEXT_KIND_ALIAS);
 	text_scan__exit(&scan);
 
 	last->whole = last->nr;

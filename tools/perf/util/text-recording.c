@@ -30,7 +30,7 @@ u32 text_recording__task(struct text_recording *rec, struct machine *machine,
 	struct text_task *added, task = { sample->pid, sample->tid, "" };
 
 	if (thread && thread->comm_set)
-		strlcpy(task.comm, thread__comm_str(thread), sizeof(task.comm));
+		scnprintf(task.comm, sizeof(task.comm), "%s", thread__comm_str(thread));
 	thread__put(thread);
 
 	if (!last || task.tid == -1)
@@ -56,8 +56,7 @@ static int make_up_for_notes(struct text_recording *rec)
 	int err = 0;
 	size_t i;
 
-	strlcpy(text->info.machine, rec->session->header.env.arch ?: "",
-		sizeof(text->info.machine));
+	kernel_text__set_machine(text, rec->session->header.env.arch);
 	if (kernel && kernel->dso->has_build_id)
 		build_id__sprintf(&kernel->dso->bid, text->info.build_id);
 
@@ -141,7 +140,8 @@ static int process_lost(struct perf_tool *tool, union perf_event *event,
 	struct text_recording *rec = rec_of(tool);
 
 	return kernel_text__add_lost(&rec->text, event->lost.lost,
-				     origin_of(rec, machine ?: &rec->session->machines.host, sample));
+				     origin_of(rec, machine ?: &rec->session->machines.host,
+					       sample));
 }
 
 static int process_lost_samples(struct perf_tool *tool, union perf_event *event,

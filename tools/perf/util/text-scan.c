@@ -133,7 +133,7 @@ static int process_kallsym(void *arg, const char *line, char type, u64 addr)
 	if (addr < 1 << 24 || is_noise(line))
 		return 0;
 
-	strlcpy(name, line, sizeof(name));
+	scnprintf(name, sizeof(name), "%s", line);
 	owner = strstr(name, "\t[");
 	if (owner) {
 		*owner = '\0';
@@ -206,7 +206,7 @@ static int process_range(struct text_scan *scan, char *line)
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(field); i++) {
-		field[i] = strsep(&line, " \n");
+		field[i] = strsep(&line, "\n ");
 		if (!field[i])
 			return 0;
 	}
@@ -296,16 +296,18 @@ static bool measure(struct text_scan *scan, struct text_sym *sym, u64 next)
 				 cmp_within);
 
 	if (region && region->kind == sym->kind) {
-		len = min(len, region->start + region->len - sym->start);
-	} else if (text_sym__is_dynamic(sym) && scan->flags & TEXT_HAS_REGISTRY) {
-		/* It has its own entry, is gone, or is init text that ftrace remembers. */
-		return false;
-	} else {
-		if (len > MAX_GUESS || sym->kind > TEXT_KIND_MODULE)
-			len = min_t(u64, len, MIN_PAGE_SIZE);
-		if (!text_sym__is_dynamic(sym))
-			sym->kind = TEXT_KIND_DATA;
+		sym->len = min(len, region->start + region->len - sym->start);
+		return true;
 	}
+
+	/* It is gone, or is init text that ftrace remembers. */
+	if (text_sym__is_dynamic(sym) && scan->flags & TEXT_HAS_REGISTRY)
+		return false;
+
+	if (len > MAX_GUESS || sym->kind > TEXT_KIND_MODULE)
+		len = min_t(u64, len, MIN_PAGE_SIZE);
+	if (!text_sym__is_dynamic(sym))
+		sym->kind = TEXT_KIND_DATA;
 	sym->len = len;
 	return true;
 }
@@ -364,7 +366,8 @@ int text_scan__read(struct text_scan *scan, const char *kallsyms, const char *dy
 	int err;
 
 	memset(scan, 0, sizeof(*scan));
-	err = read_kallsyms(&s, kallsyms) ?: read_dyn_text(scan, dyn_text) ?: add_kernel_regions(&s);
+	err = read_kallsyms(&s, kallsyms) ?: read_dyn_text(scan, dyn_text) ?:
+		add_kernel_regions(&s);
 	kernel_aliases__exit(&s.aliases);
 
 	if (!err && scan->nr_syms) {

@@ -15,7 +15,8 @@
 #define MAX_LISTED	10
 
 /* When the text of @sym was last complete, and when it was last as it had begun. */
-static void find_moments(struct kernel_text *text, const struct text_sym *sym, u64 *last, u64 *first)
+static void find_moments(struct kernel_text *text, const struct text_sym *sym, u64 *last,
+			 u64 *first)
 {
 	const struct text_history *h = &text->history;
 	u64 start = sym->start - (kernel_text__is_arm64(text) ? 12 : 0);
@@ -63,7 +64,8 @@ static void print_insn(struct kernel_text *text, const struct text_view *view,
 static void print_heading(const struct text_sym *sym, u64 time)
 {
 	color_fprintf(stdout, PERF_COLOR_BOLD, "%s at %s",
-		      text_print__place(*sym->name ? sym : NULL, sym->start), text_print__time(time));
+		      text_print__place(*sym->name ? sym : NULL, sym->start),
+		      text_print__time(time));
 	if (sym->from)
 		printf(", added at %s", text_print__time(sym->from));
 	if (sym->until != TEXT_FOREVER)
@@ -176,7 +178,8 @@ static int explain_absence(struct text_cmd *cmd)
 		if (!matches(cmd, sym))
 			continue;
 		if (!listed++)
-			pr_err("%s did not exist at %s, only\n", name, text_print__time(cmd->filter.to));
+			pr_err("%s did not exist at %s, only\n", name,
+			       text_print__time(cmd->filter.to));
 		pr_err("  from %s to %s\n", sym->from ? text_print__time(sym->from) : "the start",
 		       text_print__time(sym->until));
 	}

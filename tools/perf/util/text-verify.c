@@ -12,16 +12,22 @@ static const struct kind {
 	const char *key, *text;
 } losses[] = {
 	[TEXT_LOSS_OVERFLOW]	= { "lost", "records were lost: the ring buffer overflowed" },
-	[TEXT_LOSS_CPU_OFFLINE]	= { "cpu offline", "the CPU went offline, and was not listened to at once when it returned" },
-	[TEXT_LOSS_CPU_ADDED]	= { "cpu added", "the CPU came online after the start, and was not listened to" },
-	[TEXT_LOSS_OVERWRITE]	= { "overwrite", "records may have been overwritten (--overwrite)" },
+	[TEXT_LOSS_CPU_OFFLINE]	= { "cpu offline",
+		"the CPU went offline, and was not listened to at once when it returned" },
+	[TEXT_LOSS_CPU_ADDED]	= { "cpu added",
+		"the CPU came online after the start, and was not listened to" },
+	[TEXT_LOSS_OVERWRITE]	= { "overwrite",
+		"records may have been overwritten (--overwrite)" },
 	[TEXT_LOSS_CUT_SHORT]	= { "cut short", "the recording is truncated: its end is missing" },
 	[TEXT_LOSS_OTHER]	= { "other", "perf was not listening" },
 }, faults[] = {
 	[TEXT_FAULT_OLD_BYTES]	   = { "old bytes", "a poke's old bytes do not match" },
-	[TEXT_FAULT_NO_ARRIVAL]	   = { "no arrival", "there is text whose arrival was not recorded" },
-	[TEXT_FAULT_NO_DEPARTURE]  = { "no departure", "text is gone, but its departure was not recorded" },
-	[TEXT_FAULT_LAST_SNAPSHOT] = { "last snapshot", "the last snapshot differs from the replay" },
+	[TEXT_FAULT_NO_ARRIVAL]	   = { "no arrival",
+		"there is text whose arrival was not recorded" },
+	[TEXT_FAULT_NO_DEPARTURE]  = { "no departure",
+		"text is gone, but its departure was not recorded" },
+	[TEXT_FAULT_LAST_SNAPSHOT] = { "last snapshot",
+		"the last snapshot differs from the replay" },
 };
 
 struct report {
@@ -153,7 +159,8 @@ int text_cmd__verify(struct text_cmd *cmd)
 	}
 	for (i = 0; i < replay->nr_faults; i++) {
 		const struct text_fault *fault = &replay->faults[i];
-		const struct text_poke *poke = text_history__last_poke(h, fault->time - 1, fault->addr);
+		const struct text_poke *poke = text_history__last_poke(h, fault->time - 1,
+								       fault->addr);
 
 		if (in_time(&cmd->filter, poke ? poke->time : 0, fault->time))
 			print_fault(&r, fault);
@@ -164,8 +171,9 @@ int text_cmd__verify(struct text_cmd *cmd)
 	print_limits(&r);
 
 	if (cmd->json) {
-		printf("\n], \"pokes\": %" PRIu64 ", \"bytes_compared\": %" PRIu64 ", \"ok\": %s}\n",
-		       replay->pokes, replay->compared, r.gaps ? "false" : "true");
+		printf("\n], \"pokes\": %" PRIu64 ", \"bytes_compared\": %" PRIu64, replay->pokes,
+		       replay->compared);
+		printf(", \"ok\": %s}\n", r.gaps ? "false" : "true");
 		return !!r.gaps;
 	}
 

@@ -210,7 +210,8 @@ static int add_view(struct batch *batch, struct text_view *view)
 	for (at = 0; at < view->len && !err; at += n) {
 		if (is_literal(batch->text, view, at)) {
 			n = LITERAL_SIZE;
-			err = add_insn(view, view->addr + at, n, ".quad  ", literal_value(view, at));
+			err = add_insn(view, view->addr + at, n, ".quad  ",
+				       literal_value(view, at));
 			continue;
 		}
 
@@ -373,7 +374,8 @@ int text_views__disassemble(struct text_view *views, size_t nr, struct kernel_te
 
 	for (i = 0; i < nr; i++) {
 		if (views[i].nr_insns)
-			qsort(views[i].insns, views[i].nr_insns, sizeof(struct text_insn), cmp_insns);
+			qsort(views[i].insns, views[i].nr_insns, sizeof(struct text_insn),
+			      cmp_insns);
 	}
 	return err;
 }

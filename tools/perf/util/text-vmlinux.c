@@ -17,10 +17,10 @@
 
 struct text_vmlinux {
 	int fd;
-	Elf *elf;
+	struct Elf *elf;
 	u64 slide;
 #ifdef HAVE_DWARF_SUPPORT
-	Dwarf *dwarf;
+	struct Dwarf *dwarf;
 #endif
 };
 
@@ -151,7 +151,7 @@ bool text_vmlinux__srcline(struct text_vmlinux *vmlinux __maybe_unused, u64 addr
 			   char *buf __maybe_unused, size_t size __maybe_unused)
 {
 #ifdef HAVE_DWARF_SUPPORT
-	Dwarf_Line *line = NULL;
+	struct Dwarf_Line_s *line = NULL;
 	const char *file;
 	Dwarf_Die unit;
 	int nr;
@@ -162,7 +162,7 @@ bool text_vmlinux__srcline(struct text_vmlinux *vmlinux __maybe_unused, u64 addr
 
 	file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
 	if (file && !dwarf_lineno(line, &nr)) {
-		snprintf(buf, size, "%s:%d", strrchr(file, '/') ? strrchr(file, '/') + 1 : file, nr);
+		snprintf(buf, size, "%s:%d", basename(file), nr);
 		return true;
 	}
 #endif

@@ -100,7 +100,8 @@ static void peek(uint64_t addr, size_t len)
 		kcore_read(addr, after, len);
 	} while (memcmp(before, after, len));
 
-	printf("%" PRIu64 ".%09" PRIu64 " %" PRIx64 " ", time / 1000000000, time % 1000000000, addr);
+	printf("%" PRIu64 ".%09" PRIu64 " %" PRIx64 " ", time / 1000000000, time % 1000000000,
+	       addr);
 	for (size_t i = 0; i < len; i++)
 		printf("%02x", before[i]);
 	putchar('\n');
