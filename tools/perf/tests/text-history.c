@@ -169,7 +169,7 @@ static int replay(struct text_replay *result, struct text_history *h)
 	return text_replay__run(result, h);
 }
 
-static int for_each_seed(int (*check)(struct text_history *h, unsigned int n))
+static int try_seeds(int (*check)(struct text_history *h, unsigned int n))
 {
 	struct text_history history;
 	unsigned int n;
@@ -230,17 +230,17 @@ static int check_lost(struct text_history *h, unsigned int n)
 
 static int test__whole(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return for_each_seed(check_whole);
+	return try_seeds(check_whole);
 }
 
 static int test__dropped(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return for_each_seed(check_dropped);
+	return try_seeds(check_dropped);
 }
 
 static int test__lost(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return for_each_seed(check_lost);
+	return try_seeds(check_lost);
 }
 
 static void erase_owner(short *owners, short owner)

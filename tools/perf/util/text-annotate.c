@@ -274,7 +274,8 @@ static int build(struct text_listing *listing, struct machine *machine, struct m
 
 	/* The file of a module, say, is better than a few poked bytes. */
 	if (states & 1 << TEXT_BYTE_UNKNOWN && !ms->map->dso->text_sym) {
-		err = add_warning(listing, name, "these bytes are only the file's, without what the kernel patched: use perf record --kcore");
+		err = add_warning(listing, name,
+				  "these bytes are only the file's, without what the kernel patched: use perf record --kcore");
 		return err || !forms->changed ? err :
 		       add_warning(listing, name, "this function changed during the recording");
 	}

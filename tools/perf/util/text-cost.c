@@ -288,7 +288,8 @@ int text_cmd__cost(struct text_cmd *cmd)
 	if (cmd->json)
 		printf("}\n");
 	else if (!cmd->has_callchains)
-		printf("\nWithout call graphs (perf record -g), what tracers call is left out, every BPF\nprogram counts as tracing, and the traced functions are not known.\n");
+		printf("\nWithout call graphs (perf record -g), what tracers call is left out,\n"
+		       "any BPF program counts as tracing, and no traced function is known.\n");
 
 	free(traced);
 	return 0;

@@ -17,7 +17,7 @@
 #define REACH		4
 #define MAX_UNEXPLAINED	256
 
-static const char unexplained[] = "unexplained";
+static const char unexplained[] = "unexplained", relocation[] = "relocation";
 
 struct diff {
 	struct text_cmd *cmd;
@@ -101,9 +101,14 @@ static int print_sites(struct diff *d, struct text_vmlinux *vmlinux)
 	for (i = 0; i < d->nr_sites && !err; i++) {
 		struct text_site site = d->sites[i];
 		struct text_patch *patch = &patches[kept];
+		/* Nothing says where the x86 instruction around these begins. */
+		bool raw = kernel_text__is_x86(d->text) &&
+			   (site.kind == unexplained || site.kind == relocation);
 
 		err = text_patch__read(patch, &d->cmd->rec.source, d->from, d->to, site.addr,
-				       site.len, true);
+				       site.len, !raw);
+		patch->old.raw = raw;
+		patch->new.raw = raw;
 		if (!err && vmlinux)
 			take_from_vmlinux(&patch->old, vmlinux);
 
@@ -233,7 +238,20 @@ struct images {
 	u8 *now, *state;
 	const u8 *built;
 	struct text_sites sites;
+	bool has_kprobes;
 };
+
+static bool has_kprobes(const struct text_symbols *symbols, u64 time)
+{
+	size_t i;
+
+	for (i = 0; i < symbols->nr_dynamic; i++) {
+		if (symbols->dynamic[i]->kind == TEXT_KIND_KPROBE &&
+		    text_sym__is_live(symbols->dynamic[i], time))
+			return true;
+	}
+	return false;
+}
 
 static bool differs(const struct images *im, size_t at)
 {
@@ -294,13 +312,14 @@ static struct text_site explain(struct diff *d, const struct images *im, size_t 
 			};
 		if (site)
 			return *site;
-		if (text_site__is_kprobe(d->text, d->to, im->addr + start, im->now + start,
+		if (!arm64 && is_relocation(im, at, &i))
+			return (struct text_site){ im->addr + i, 4, relocation };
+		if (im->has_kprobes &&
+		    text_site__is_kprobe(d->text, d->to, im->addr + start, im->now + start,
 					 min_t(size_t, im->len - start, 5)))
 			return (struct text_site){
 				im->addr + start, arm64 ? 4 : im->now[at] == 0xcc ? 1 : 5, "kprobe"
 			};
-		if (!arm64 && is_relocation(im, at, &i))
-			return (struct text_site){ im->addr + i, 4, "relocation" };
 	}
 
 	for (i = end; i < end + REACH && i - start < MAX_UNEXPLAINED; i++) {
@@ -346,6 +365,7 @@ static int find_built_sites(struct diff *d, struct text_vmlinux *vmlinux, u64 *u
 	struct images im = {
 		.addr = text_vmlinux__symbol(vmlinux, "_stext"),
 		.slide = text_vmlinux__slide(vmlinux),
+		.has_kprobes = has_kprobes(&d->text->symbols, d->to),
 	};
 	int err;
 

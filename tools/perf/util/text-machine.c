@@ -211,12 +211,13 @@ static struct map *map_of(struct machine *machine, struct text_sym *sym)
 static bool is_better(struct map *map, const struct text_sym *sym, u64 addr)
 {
 	struct dso *dso = map->dso;
+	struct symbol *its = dso__find_symbol(dso, map->map_ip(map, addr));
 
-	/* perf annotate deletes the symbols that it has no use for. */
-	if (!dso__has_symbols(dso) || !dso__find_symbol(dso, map->map_ip(map, addr)))
+	if (!its)
 		return false;
+	/* The kernel may lay a module's sections out otherwise than its file does. */
 	if (sym->kind == TEXT_KIND_MODULE)
-		return dso->rel;
+		return dso->rel && map->unmap_ip(map, its->start) == sym->start;
 	/* A plain kallsyms may be that of whatever kernel runs here. */
 	return dso->symtab_type != DSO_BINARY_TYPE__KALLSYMS || dso__is_kcore(dso) ||
 	       symbol_conf.kallsyms_name;

@@ -31,16 +31,18 @@ struct scanner {
 
 const char *text_scan__explain(u32 flag)
 {
-	switch (flag) {
-	case TEXT_WITHHELD_ADDRESSES:
-		return "the kernel withheld its addresses (kernel.kptr_restrict, or no CAP_SYSLOG): modules and generated code have no names and no bytes";
-	case TEXT_WITHHELD_BYTES:
-		return "the kernel withheld the bytes of modules and generated code (lockdown)";
-	case TEXT_WITHHELD_BPF:
-		return "the kernel withheld BPF and seccomp code (net.core.bpf_jit_harden, or bpf_jit_kallsyms=0)";
-	default:
-		return "the kernel has no /proc/dyn_text: it does not record modules, seccomp filters or the bytes of BPF code, nor any change at all on arm64";
-	}
+	static const char * const explanations[] = {
+		[TEXT_HAS_REGISTRY] =
+			"the kernel has no /proc/dyn_text: it does not record modules, seccomp filters or the bytes of BPF code, nor any change at all on arm64",
+		[TEXT_WITHHELD_ADDRESSES] =
+			"the kernel withheld its addresses (kernel.kptr_restrict, or no CAP_SYSLOG): modules and generated code have no names and no bytes",
+		[TEXT_WITHHELD_BYTES] =
+			"the kernel withheld the bytes of modules and generated code (lockdown)",
+		[TEXT_WITHHELD_BPF] =
+			"the kernel withheld BPF and seccomp code (net.core.bpf_jit_harden, or bpf_jit_kallsyms=0)",
+	};
+
+	return explanations[flag];
 }
 
 u32 text_scan__shortcomings(u32 flags)
@@ -386,7 +388,7 @@ int text_scan__read(struct text_scan *scan, const char *kallsyms, const char *dy
 void text_scan__join_regions(struct text_scan *scan)
 {
 	/* The padding between small programs goes along only if it must. */
-	u64 reach = scan->nr_regions > MANY_REGIONS ? MIN_PAGE_SIZE : 0;
+	u64 reach = scan->nr_regions > MANY_REGIONS ? 4 * MIN_PAGE_SIZE : 0;
 	size_t i, kept = 0;
 
 	for (i = 0; i < scan->nr_regions; i++) {

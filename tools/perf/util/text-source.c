@@ -16,10 +16,14 @@
 const char *text_byte__caveat(enum text_byte state)
 {
 	static const char * const caveats[TEXT_BYTE_RECORDED + 1] = {
-		[TEXT_BYTE_UNKNOWN] = "some bytes were not recorded: use perf record --kcore, or give --vmlinux",
-		[TEXT_BYTE_DOUBTFUL] = "some bytes lie in a gap of the recording and may be wrong: see perf text verify",
-		[TEXT_BYTE_VMLINUX] = "some bytes are only vmlinux's, without what was patched at boot or before the recording: use perf record --kcore",
-		[TEXT_BYTE_TODAY] = "some bytes are only today's, from /proc/kcore, and may have changed since: use perf record --kcore",
+		[TEXT_BYTE_UNKNOWN] =
+			"some bytes were not recorded: use perf record --kcore, or give --vmlinux",
+		[TEXT_BYTE_DOUBTFUL] =
+			"some bytes lie in a gap of the recording and may be wrong: see perf text verify",
+		[TEXT_BYTE_VMLINUX] =
+			"some bytes are only vmlinux's, without what was patched at boot or before the recording: use perf record --kcore",
+		[TEXT_BYTE_TODAY] =
+			"some bytes are only today's, from /proc/kcore, and may have changed since: use perf record --kcore",
 	};
 
 	return caveats[state];

@@ -123,14 +123,17 @@ static void print_limits(struct report *r)
 	u32 flags = text->begun ? text_scan__shortcomings(text->info.flags) : 0;
 
 	if (!text->begun)
-		not_checked(r, 0, "whether all CPUs were listened to until the end: an older perf made this recording");
+		not_checked(r, 0,
+			    "whether all CPUs were listened to until the end: an older perf made this recording");
 	for (; flags; flags &= flags - 1)
 		not_checked(r, 0, text_scan__explain(flags & -flags));
 
 	if (!text->history.first.whole)
-		not_checked(r, 0, "the text at the start, and what boot patched: there is no first snapshot (perf record --kcore)");
+		not_checked(r, 0,
+			    "the text at the start, and what boot patched: there is no first snapshot (perf record --kcore)");
 	if (!text->history.last.whole)
-		not_checked(r, 0, "writes that left no record, and the last record of each site: there is no last snapshot (perf record --kcore)");
+		not_checked(r, 0,
+			    "writes that left no record, and the last record of each site: there is no last snapshot (perf record --kcore)");
 	if (replay->unchecked_pokes)
 		not_checked(r, replay->unchecked_pokes,
 			    "of the pokes' old bytes, as nothing before tells what those were");

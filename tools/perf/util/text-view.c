@@ -21,6 +21,7 @@
 #include "text-view.h"
 
 #define LITERAL_SIZE	8
+#define BYTES_PER_LINE	8U
 /* The file is said to lie here, so that no target wraps around. */
 #define FILE_BASE	(1ULL << 40)
 /* NOPs between pieces, to get back in step after one that ends in mid-instruction. */
@@ -216,10 +217,14 @@ static int add_view(struct batch *batch, struct text_view *view)
 		}
 
 		n = run_len(batch->text, view, at);
-		if (is_known(view, at, 1))
-			err = add_piece(batch, view, at, n);
-		else
+		if (!is_known(view, at, 1)) {
 			err = add_insn(view, view->addr + at, n, NULL, 0);
+		} else if (view->raw) {
+			n = min(n, BYTES_PER_LINE);
+			err = add_bytes(view, view->addr + at, n);
+		} else {
+			err = add_piece(batch, view, at, n);
+		}
 	}
 	return err;
 }

@@ -16,6 +16,7 @@ struct text_view {
 	u64 time, addr;
 	u32 len;
 	u32 context;	/* so many bytes at the end only serve to complete an instruction */
+	bool raw;	/* not to be taken for instructions */
 	u8 *bytes, *state;
 	struct text_insn *insns;
 	size_t nr_insns;

@@ -38,7 +38,9 @@ static void run_bpf(int ms, bool traced)
 
 	if (traced)
 		bpf_trace_filter(filter);
-	for (end = now() + ms * 1000000ULL; now() < end;)
+	/* In a guest on a busy host, the time may pass with nothing done. */
+	end = now() + ms * 1000000ULL;
+	for (int runs = 0; runs < 50 || now() < end; runs++)
 		bpf_run_filter(filter, 100);
 }
 
