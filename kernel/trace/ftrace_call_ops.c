@@ -21,7 +21,7 @@
  *    worker before a set is freed.
  *
  * Core kernel data never goes away. For such an ops ftrace has never waited in
- * step 5, and idle sites may go on pointing at it.
+ * step 5, and idle sites may go on pointing at it while it is unregistered.
  */
 #include <linux/ftrace.h>
 #include <linux/ftrace_call_ops.h>
@@ -93,9 +93,9 @@ static const struct ftrace_ops *wanted_ops(struct dyn_ftrace *rec, const struct 
 	if (!ftrace_enabled)
 		return NULL;
 
-	/* The same tracer is likely to come back, and then there is nothing to write. */
+	/* A tracer that has stopped is silent, and if it comes back there is nothing to write. */
 	if (!ftrace_rec_count(rec))
-		return is_core_ops(old) ? old : NULL;
+		return is_core_ops(old) && !(old->flags & FTRACE_OPS_FL_ENABLED) ? old : NULL;
 
 	/* A direct call's address is the site's, not the ops', and only a set has room for it. */
 	if (ftrace_rec_count(rec) == 1 && !(rec->flags & FTRACE_FL_DIRECT))
