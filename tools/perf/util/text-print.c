@@ -179,7 +179,9 @@ static bool find_source(struct text_cmd *cmd, const struct text_view *view, char
 	if (!sym)
 		return false;
 
-	addr = max(view->addr, sym->start);
+	/* GCC's lines for an arm64 function begin after the two instructions for ftrace. */
+	addr = sym->start + (kernel_text__is_arm64(&cmd->rec.text) && sym->len > 8 ? 8 : 0);
+	addr = max(addr, view->addr);
 	if (sym->kind == TEXT_KIND_MODULE)
 		return text_module_lines__find(&cmd->module_lines, &cmd->rec.session->machines.host,
 					       sym, addr - sym->start, buf, size);

@@ -22,8 +22,8 @@ static struct text_recording *rec_of(struct perf_tool *tool)
 	return container_of(tool, struct text_recording, tool);
 }
 
-u32 text_recording__task(struct text_recording *rec, struct machine *machine,
-			 const struct perf_sample *sample)
+static u32 findnew_task(struct text_recording *rec, struct machine *machine,
+			const struct perf_sample *sample)
 {
 	u32 *last = text_table__findnew(&rec->task_of_tid, sample->tid, sizeof(*last));
 	struct thread *thread = machine__find_thread(machine, sample->pid, sample->tid);
@@ -44,6 +44,22 @@ u32 text_recording__task(struct text_recording *rec, struct machine *machine,
 	*added = task;
 	*last = rec->nr_tasks - 1;
 	return *last;
+}
+
+/* A mass update is a long run of records from one task. */
+u32 text_recording__task(struct text_recording *rec, struct machine *machine,
+			 const struct perf_sample *sample)
+{
+	if (!rec->last_task || rec->tasks[rec->last_task].tid != (int)sample->tid)
+		rec->last_task = findnew_task(rec, machine, sample);
+	return rec->last_task;
+}
+
+static int process_task(struct perf_tool *tool, union perf_event *event, struct perf_sample *sample,
+			struct machine *machine)
+{
+	rec_of(tool)->last_task = 0;
+	return machine__process_event(machine, event, sample);
 }
 
 /* An older perf wrote no notes, but with --kcore it copied kallsyms and kcore. */
@@ -225,8 +241,8 @@ int text_recording__load(struct text_recording *rec, const char *path, bool forc
 		.sample		= process_sample,
 		.mmap		= perf_event__process_mmap,
 		.mmap2		= perf_event__process_mmap2,
-		.comm		= perf_event__process_comm,
-		.fork		= perf_event__process_fork,
+		.comm		= process_task,
+		.fork		= process_task,
 		.ksymbol	= process_ksymbol,
 		.text_poke	= process_text_poke,
 		.bpf		= skip_bpf,

@@ -27,6 +27,7 @@ struct text_recording {
 	struct perf_tool tool;
 	struct perf_data data;
 	struct text_table task_of_tid;
+	u32 last_task;
 	bool prepared;
 };
 

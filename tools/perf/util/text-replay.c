@@ -166,15 +166,44 @@ static u8 play_range(struct player *p, const struct text_poke *poke, u64 addr, u
 	return poke->op == TEXT_OP_ALLOC ? DUE : ABSENT;
 }
 
+static bool may_stay_guarded(struct player *p, const struct text_poke *poke)
+{
+	return p->replay->int3_guards && p->replay->end_time - poke->time < INT3_WINDOW;
+}
+
+/* Nearly every poke is a small patch that finds what the last one left. */
+static bool play_plain_patch(struct player *p, const struct text_poke *poke)
+{
+	u32 at = poke->addr % CHUNK, len = poke->new_len, i;
+	const u8 *old = text_poke__old(p->history, poke);
+	struct chunk *chunk;
+
+	if (len != poke->old_len || at + len > CHUNK || poke->time >= p->replay->end_time)
+		return false;
+
+	chunk = get_chunk(p, poke->addr);
+	for (i = 0; chunk && i < len; i++) {
+		if ((chunk->state[at + i] & ~GUARDED) != LIVE || chunk->data[at + i] != old[i])
+			return false;
+	}
+	for (i = 0; chunk && i < len; i++)
+		chunk->data[at + i] = old[len + i];
+	if (chunk && may_stay_guarded(p, poke))
+		chunk->state[at] |= GUARDED;
+	return true;
+}
+
 static void play(struct player *p, const struct text_poke *poke)
 {
-	u64 end = p->replay->end_time;
-	u8 flags = poke->time >= end ? RACED : 0;
+	u8 flags = poke->time >= p->replay->end_time ? RACED : 0;
 	struct chunk *chunk = NULL;
 	bool raced = false;
 	u32 i;
 
 	p->replay->pokes += poke->op == TEXT_OP_WRITE;
+	if (play_plain_patch(p, poke))
+		return;
+
 	for (i = 0; i < text_poke__span(poke); i++) {
 		u64 addr = poke->addr + i;
 		u32 at = addr % CHUNK;
@@ -196,7 +225,7 @@ static void play(struct player *p, const struct text_poke *poke)
 		else
 			state = play_range(p, poke, addr, state);
 
-		if (!i && p->replay->int3_guards && end - poke->time < INT3_WINDOW)
+		if (!i && may_stay_guarded(p, poke))
 			state |= GUARDED;
 		chunk->state[at] = state | flags;
 	}
@@ -218,6 +247,18 @@ static void check_byte(struct player *p, const struct text_segment *segment, u64
 	}
 }
 
+/* Without a branch, so that it is vectorized. */
+static bool is_settled(const u8 *state, u32 n)
+{
+	u8 unsettled = 0;
+
+	while (n--) {
+		unsettled |= ((*state & STATE) < SNAPPED) | (*state & RACED);
+		state++;
+	}
+	return !unsettled;
+}
+
 static void check_segment(struct player *p, const struct text_segment *segment)
 {
 	u64 addr = segment->addr, left = segment->len;
@@ -230,8 +271,14 @@ static void check_segment(struct player *p, const struct text_segment *segment)
 			chunk = memset(&untouched, 0, sizeof(untouched));
 			load_chunk(p, chunk, addr);
 		}
-		for (i = 0; i < n; i++)
-			check_byte(p, segment, addr + i, chunk->state[at + i], chunk->data[at + i]);
+		if (is_settled(chunk->state + at, n) && !p->replay->nr_faults &&
+		    !memcmp(chunk->data + at, segment->data + (addr - segment->addr), n)) {
+			p->replay->compared += n;
+		} else {
+			for (i = at; i < at + n; i++)
+				check_byte(p, segment, addr + i - at, chunk->state[i],
+					   chunk->data[i]);
+		}
 		addr += n;
 		left -= n;
 	}
@@ -245,7 +292,9 @@ static void find_overdue(struct player *p)
 	text_table__for_each(&p->chunks, slot) {
 		const struct chunk *chunk = slot->value;
 
-		for (i = 0; chunk && i < CHUNK; i++) {
+		if (!chunk || is_settled(chunk->state, CHUNK))
+			continue;
+		for (i = 0; i < CHUNK; i++) {
 			if ((chunk->state[i] & ~GUARDED) == DUE)
 				range_fault(p, TEXT_FAULT_NO_ARRIVAL, p->replay->end_time,
 					    slot->key * CHUNK + i);
