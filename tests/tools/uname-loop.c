@@ -23,9 +23,10 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
-	for (end = milliseconds() + atoll(argv[1]); milliseconds() < end;) {
+	end = milliseconds() + atoll(argv[1]);
+	do {
 		for (int i = 0; i < 100; i++)
 			uname(&name);
-	}
+	} while (milliseconds() < end);
 	return 0;
 }
