@@ -29,7 +29,7 @@ static __always_inline bool ftrace_regs_has_args(struct ftrace_regs *fregs)
 }
 
 /* An architecture whose ftrace_regs is not a pt_regs brings its own set. */
-#ifndef ARCH_HAS_FTRACE_REGS_ACCESSORS
+#ifndef ftrace_regs_get_argument
 
 /* Macros, because not every architecture has each function behind them. */
 #define ftrace_regs_get_argument(fregs, n)	regs_get_kernel_argument(&(fregs)->regs, n)
@@ -46,5 +46,5 @@ static __always_inline bool ftrace_regs_has_args(struct ftrace_regs *fregs)
 #define ftrace_override_function_with_return(fregs) \
 	override_function_with_return(&(fregs)->regs)
 
-#endif /* ARCH_HAS_FTRACE_REGS_ACCESSORS */
+#endif /* ftrace_regs_get_argument */
 #endif /* _LINUX_FTRACE_REGS_H */

@@ -41,7 +41,7 @@ struct ftrace_regs {
 static_assert(offsetof(struct ftrace_regs, is_pt_regs) == offsetof(struct pt_regs, regs[9]));
 static_assert(sizeof(struct ftrace_regs) % 16 == 0);
 
-#define ARCH_HAS_FTRACE_REGS_ACCESSORS
+#define ftrace_regs_get_argument	ftrace_regs_get_argument
 
 static __always_inline struct pt_regs *arch_ftrace_get_regs(struct ftrace_regs *fregs)
 {
