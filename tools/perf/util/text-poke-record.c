@@ -82,7 +82,7 @@ void text_poke__size_buffers(struct record_opts *opts)
 		opts->mmap_pages = pages;
 
 	if (wanted > max_t(u64, pages, perf_event_mlock_kb_in_pages()))
-		pr_warning("Text pokes may be lost if every function gets traced: that takes -m %" PRIu64 ",\n"
-			   "more than the limits on locked memory or 1/%d of RAM allow.\n",
+		pr_warning("Text pokes may be lost if every function gets traced. That takes\n"
+			   "-m %" PRIu64 ": more than may be locked, or than 1/%d of RAM.\n",
 			   wanted, MEMORY_DIVISOR);
 }

@@ -49,7 +49,7 @@ instances() {
 pid_filter() {
 	echo test_target_leaf >"$TRACEFS/set_ftrace_filter"
 	echo function >"$TRACEFS/current_tracer"
-	echo $BASHPID >"$TRACEFS/set_ftrace_pid"
+	echo "$BASHPID" >"$TRACEFS/set_ftrace_pid"
 	call_target
 	read -r _ </sys/module/test_target/parameters/call
 	[ "$(count_lines ': test_target_leaf')" = 1 ]
