@@ -4,9 +4,9 @@
  *        bpf-attach kprobe_multi|kretprobe_multi FILE COMMAND...
  *
  * Runs COMMAND while a program is attached, with libbpf, to the function or to
- * all that FILE lists. Then prints "hits N last VALUE". VALUE is what the
- * program saw last: the eighth argument, or for the multi kinds its function's
- * address. With $BPF_EMPTY set, the program only returns.
+ * all that FILE lists by name or by address. Then prints "hits N last VALUE".
+ * VALUE is what the program saw last: the eighth argument, or for the multi kinds
+ * its function's address. With $BPF_EMPTY set, the program only returns.
  */
 #define _GNU_SOURCE
 #include <bpf/bpf.h>
@@ -99,6 +99,7 @@ static void attach_multi(const char *list, uint32_t flags, int map)
 	LIBBPF_OPTS(bpf_prog_load_opts, opts, .expected_attach_type = BPF_TRACE_KPROBE_MULTI);
 	LIBBPF_OPTS(bpf_link_create_opts, link, .kprobe_multi.flags = flags);
 	static char *names[MAX_FUNCTIONS];
+	static unsigned long addresses[MAX_FUNCTIONS];
 	FILE *file = fopen(list, "r");
 
 	if (!file)
@@ -107,7 +108,14 @@ static void attach_multi(const char *list, uint32_t flags, int map)
 	       fscanf(file, "%ms", &names[link.kprobe_multi.cnt]) == 1)
 		link.kprobe_multi.cnt++;
 
-	link.kprobe_multi.syms = (const char **)names;
+	/* 6.1 looks names up in the kernel proper only, so a module's take addresses. */
+	for (uint32_t i = 0; i < link.kprobe_multi.cnt; i++)
+		addresses[i] = strtoul(names[i], NULL, 16);
+	if ((long)addresses[0] < 0)
+		link.kprobe_multi.addrs = addresses;
+	else
+		link.kprobe_multi.syms = (const char **)names;
+
 	must(bpf_link_create(load(BPF_PROG_TYPE_KPROBE, &opts, map), 0, BPF_TRACE_KPROBE_MULTI,
 			     &link), "attach");
 }
