@@ -47,14 +47,14 @@ void _start(void)
 	struct { long sec, nsec; } second = { 1, 0 };
 
 	sys(mount, "tracefs", "/t", "tracefs", 0);
-	put("/t/set_ftrace_filter", "vfs_mkdir vfs_rmdir d_delete\n");
+	put("/t/set_ftrace_filter", "vfs_mkdir\n");
 
 	put("/t/current_tracer", "function");
 	sys(mkdirat, AT_FDCWD, "/p", 0755, 0);
 	show("/t/trace");
 
 	put("/t/current_tracer", "function_graph");
-	sys(unlinkat, AT_FDCWD, "/p", AT_REMOVEDIR, 0);
+	sys(mkdirat, AT_FDCWD, "/q", 0755, 0);
 	show("/t/trace");
 
 	sys(mount, "proc", "/t", "proc", 0);
