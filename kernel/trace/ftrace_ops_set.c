@@ -51,21 +51,46 @@ static struct ftrace_ops_set *set_of(const struct ftrace_ops *ops)
 	return container_of(ops, struct ftrace_ops_set, ops);
 }
 
-/* As the list walk does: one guard against recursion for all, and no preemption. */
-static void call_members(unsigned long ip, unsigned long parent_ip,
-			 struct ftrace_ops *ops, struct ftrace_regs *fregs)
+static __always_inline void call_each(unsigned long ip, unsigned long parent_ip,
+				      struct ftrace_ops *ops, struct ftrace_regs *fregs)
 {
 	struct ftrace_ops **next = set_of(ops)->members, *op = *next;
-	int bit;
-
-	bit = trace_test_and_set_recursion(ip, parent_ip, TRACE_LIST_START);
-	if (bit < 0)
-		return;
 
 	do {
 		op->func(ip, parent_ip, op, fregs);
 	} while ((op = *++next));
+}
 
+/* As the list walk does: one guard against recursion for all, and no preemption. */
+static noinline void call_members_in_any_context(unsigned long ip, unsigned long parent_ip,
+						 struct ftrace_ops *ops, struct ftrace_regs *fregs)
+{
+	int bit = trace_test_and_set_recursion(ip, parent_ip, TRACE_LIST_START);
+
+	if (bit < 0)
+		return;
+
+	call_each(ip, parent_ip, ops, fregs);
+	trace_clear_recursion(bit);
+}
+NOKPROBE_SYMBOL(call_members_in_any_context);
+
+/* Most calls come from a task, whose bit of the guard need not be worked out. */
+static void call_members(unsigned long ip, unsigned long parent_ip,
+			 struct ftrace_ops *ops, struct ftrace_regs *fregs)
+{
+	const int bit = TRACE_LIST_START + TRACE_CTX_NORMAL;
+
+	if (unlikely(!in_task() || trace_recursion_test(bit))) {
+		call_members_in_any_context(ip, parent_ip, ops, fregs);
+		return;
+	}
+
+	trace_recursion_set(bit);
+	barrier();
+	preempt_disable_notrace();
+
+	call_each(ip, parent_ip, ops, fregs);
 	trace_clear_recursion(bit);
 }
 NOKPROBE_SYMBOL(call_members);

@@ -225,7 +225,10 @@ void machine__resolve_kernel_aliases(struct machine *machine)
 	}
 }
 
-/* Aliases that a recording has no maps for come to light with the kernel's symbols. */
+/*
+ * Aliases that a recording has no maps for come to light with the kernel's
+ * symbols. Until then the kernel's own map may reach over them.
+ */
 struct map *machine__find_unrecorded_alias(struct machine *machine, u64 addr)
 {
 	struct map *map = machine__kernel_map(machine);

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 
+#include "annotate.h"
 #include "debug.h"
 #include "dso.h"
 #include "machine.h"
@@ -225,12 +226,29 @@ static int add_remarks(struct text_listing *listing, struct kernel_text *text,
 	return err;
 }
 
+/* As objdump shows them, for --asm-raw: whole words on arm64, else bytes. */
+static void format_raw(char *buf, size_t size, struct kernel_text *text,
+		       const struct text_view *view, const struct text_insn *insn)
+{
+	const u8 *bytes = view->bytes + (insn->addr - view->addr);
+	u32 unit = kernel_text__is_arm64(text) ? 4 : 1, i, j;
+	size_t n = 0;
+
+	for (i = 0; insn->text && i + unit <= insn->len; i += unit) {
+		for (j = unit; j--;)
+			n += scnprintf(buf + n, size - n, "%02x", bytes[i + j]);
+		n += scnprintf(buf + n, size - n, " ");
+	}
+	scnprintf(buf + n, size - n, "%*s", n < 21 && unit == 1 ? (int)(21 - n) : 1, "");
+}
+
 static int add_insns(struct text_listing *listing, struct kernel_text *text,
-		     const struct forms *forms, size_t chosen, u64 start, u64 objdump_start)
+		     const struct forms *forms, size_t chosen, u64 start, u64 objdump_start,
+		     bool show_raw)
 {
 	const struct text_view *view = &forms->views[chosen];
 	u64 bias = start - objdump_start;
-	char buf[TEXT_ESCAPED_SIZE];
+	char buf[TEXT_ESCAPED_SIZE], raw[64] = "";
 	int err = 0;
 	size_t i;
 
@@ -238,9 +256,11 @@ static int add_insns(struct text_listing *listing, struct kernel_text *text,
 		const struct text_insn *insn = &view->insns[i];
 
 		text_insn__format(insn, text, view->time, bias, buf, sizeof(buf));
+		if (show_raw)
+			format_raw(raw, sizeof(raw), text, view, insn);
 		if (insn->addr >= start)
-			err = add_line(listing, insn->addr - start, "%" PRIx64 ":       %s",
-				       insn->addr - bias, buf);
+			err = add_line(listing, insn->addr - start, "%" PRIx64 ":       %s%s",
+				       insn->addr - bias, raw, buf);
 		else if (insn->len == sizeof(u64))
 			err = add_line(listing, -1, "; ftrace_ops: %s", buf);
 		err = err ?: add_remarks(listing, text, forms, chosen, insn);
@@ -249,8 +269,9 @@ static int add_insns(struct text_listing *listing, struct kernel_text *text,
 }
 
 static int build(struct text_listing *listing, struct machine *machine, struct map_symbol *ms,
-		 struct forms *forms, const struct text_objdump *objdump)
+		 struct forms *forms, const struct annotation_options *options)
 {
+	struct text_objdump objdump = { options->objdump_path, options->disassembler_style };
 	struct kernel_text *text = machine_text__source(machine)->text;
 	const char *name = ms->sym->name;
 	const struct text_view *view;
@@ -296,9 +317,9 @@ static int build(struct text_listing *listing, struct machine *machine, struct m
 		addr = sym && sym->len == symbol__size(ms->sym) ? sym->start : view->addr;
 
 	return err ?: add_caveats(listing, name, states) ?:
-	       text_views__disassemble(forms->views, forms->nr, text, objdump) ?:
+	       text_views__disassemble(forms->views, forms->nr, text, &objdump) ?:
 	       add_insns(listing, text, forms, chosen, addr,
-			 map__rip_2objdump(ms->map, ms->sym->start));
+			 map__rip_2objdump(ms->map, ms->sym->start), options->show_asm_raw);
 }
 
 static void warn_no_history(struct machine *machine, struct dso *dso)
@@ -310,10 +331,9 @@ static void warn_no_history(struct machine *machine, struct dso *dso)
 				dso__is_kcore(dso) ? "today's /proc/kcore" : "vmlinux");
 }
 
-int text_listing__init(struct text_listing *listing, struct map_symbol *ms, const char *objdump,
-		       const char *style)
+int text_listing__init(struct text_listing *listing, struct map_symbol *ms,
+		       const struct annotation_options *options)
 {
-	struct text_objdump options = { objdump, style };
 	struct machine *machine = machine_of(ms);
 	struct machine_text *mt = machine ? machine->text : NULL;
 	struct forms forms = {};
@@ -327,7 +347,7 @@ int text_listing__init(struct text_listing *listing, struct map_symbol *ms, cons
 
 	mutex_lock(&mt->lock);
 	if (ms->map->dso->text_sym || !mt->live)
-		err = build(listing, machine, ms, &forms, &options);
+		err = build(listing, machine, ms, &forms, options);
 	mutex_unlock(&mt->lock);
 
 	while (forms.nr)

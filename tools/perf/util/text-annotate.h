@@ -6,6 +6,7 @@
 #include <linux/types.h>
 #include <stddef.h>
 
+struct annotation_options;
 struct map_symbol;
 
 struct text_listing {
@@ -21,8 +22,8 @@ void text_annotate__add_sample(struct map_symbol *ms, u64 time);
  * Leaves @listing empty if the recording has no history of kernel text, and with
  * remarks alone if that does not have this function's bytes.
  */
-int text_listing__init(struct text_listing *listing, struct map_symbol *ms, const char *objdump,
-		       const char *style);
+int text_listing__init(struct text_listing *listing, struct map_symbol *ms,
+		       const struct annotation_options *options);
 void text_listing__exit(struct text_listing *listing);
 
 #endif /* __PERF_TEXT_ANNOTATE_H */
