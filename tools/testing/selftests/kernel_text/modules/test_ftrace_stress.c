@@ -74,16 +74,26 @@ static notrace void note_call(unsigned long ip, unsigned long parent_ip, struct 
 /* It is static in a module, and on the first two functions only: the others go idle. */
 static struct ftrace_ops resident = { .func = note_call };
 
-static int keep_calling(void *unused)
+static void call_all(void *unused)
 {
 	unsigned long seen, i;
 
+	for (i = 0; i < FUNCTIONS; i++) {
+		seen = 0;
+		functions[i](&seen);
+		WARN_ONCE(seen != (i < 2), "a missed or repeated call\n");
+	}
+}
+
+static int keep_calling(void *unused)
+{
+	int i;
+
 	while (!kthread_should_stop()) {
-		for (i = 0; i < 4000; i++) {
-			seen = 0;
-			functions[i % FUNCTIONS](&seen);
-			WARN_ONCE(seen != (i % FUNCTIONS < 2), "a missed or repeated call\n");
-		}
+		for (i = 0; i < 250; i++)
+			call_all(NULL);
+		/* From interrupts too, some of which land in another caller's callbacks. */
+		smp_call_function(call_all, NULL, true);
 		schedule_timeout_interruptible(1);
 	}
 	return 0;
