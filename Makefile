@@ -2,9 +2,9 @@
 # The front door. Each target is a script; docs/ has the details.
 
 ARCHES := $(or $(ARCH),arm64 x86_64)
-export LINUX
+export LINUX CONFIG PREFIX
 
-.PHONY: help demo build test test-all bench lint tree refresh series deps
+.PHONY: help demo build test test-all bench deb install-perf lint tree refresh series deps
 .NOTPARALLEL:
 
 help:
@@ -13,6 +13,9 @@ help:
 	@echo 'make test-all  also other configs, stress, and the same tests on stock'
 	@echo 'make bench     benchmarks, beside stock'
 	@echo 'make build     kernel and perf, in build/ARCH/'
+	@echo 'make deb       packages, in build/deb/; CONFIG=FILE gives the configuration'
+	@echo 'make install-perf PREFIX=DIRECTORY'
+	@echo '               perf alone'
 	@echo 'make lint      checkpatch, sparse and shellcheck'
 	@echo 'make tree      build/linux: a git tree with one commit per patch'
 	@echo 'make refresh   save that tree back to this repository'
@@ -35,6 +38,12 @@ test-all:
 
 bench:
 	@bench/run $(ARCHES)
+
+deb:
+	@for arch in $(if $(CONFIG),'$(ARCH)',$(ARCHES)); do scripts/deb "$$arch" "$$CONFIG" || exit; done
+
+install-perf:
+	@scripts/install-perf '$(ARCH)' "$$PREFIX"
 
 lint:
 	@scripts/lint

@@ -12,7 +12,7 @@ jobs=${JOBS:-$(nproc)}
 host_arch=$(uname -m | sed s/aarch64/arm64/)
 
 # Our own make's variables must not leak into the kernel's.
-unset MAKEFLAGS MFLAGS MAKELEVEL MAKEOVERRIDES ARCH
+unset MAKEFLAGS MFLAGS MAKELEVEL MAKEOVERRIDES ARCH CONFIG PREFIX
 
 export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache}
 # Sources are named by absolute path, so output directories can share objects.
