@@ -178,73 +178,6 @@ static bool leave_insn_slot(struct unwind_state *state)
 }
 #endif /* CONFIG_KPROBES */
 
-#ifdef CONFIG_OPTPROBES
-#define TEMPLATE_SIZE	(optprobe_template_end - optprobe_template_entry)
-#define TEMPLATE_ARG	(optprobe_template_val - optprobe_template_entry + 2)
-
-/* How far an instruction of the template moves the stack down. */
-static int stack_growth(const struct insn *insn)
-{
-	switch (insn->opcode.bytes[0]) {
-	case 0x50 ... 0x57:	/* PUSH reg */
-	case 0x6a:		/* PUSH imm8 */
-	case 0x9c:		/* PUSHF */
-		return 8;
-	case 0x58 ... 0x5f:	/* POP reg */
-	case 0x9d:		/* POPF */
-		return -8;
-	case 0x83:
-		if (insn->modrm.bytes[0] == 0xec)	/* SUB imm8, %rsp */
-			return insn->immediate.value;
-		if (insn->modrm.bytes[0] == 0xc4)	/* ADD imm8, %rsp */
-			return -insn->immediate.value;
-	}
-	return 0;
-}
-
-/* What the template has on the stack at each offset. */
-static u8 template_depth[256] __ro_after_init;
-
-static int __init measure_template(void)
-{
-	int offset, depth = 0;
-	struct insn insn;
-
-	if (WARN_ON(sizeof(template_depth) < TEMPLATE_SIZE))
-		return -E2BIG;
-
-	for (offset = 0; offset < TEMPLATE_SIZE; offset += insn.length) {
-		if (WARN_ON(insn_decode_kernel(&insn, optprobe_template_entry + offset)))
-			return -EINVAL;
-		template_depth[offset] = depth;
-		depth += stack_growth(&insn);
-	}
-	WARN_ON(depth);
-	return 0;
-}
-early_initcall(measure_template);
-
-/* A slot holds the template, the instructions that the jump replaced, and a jump back. */
-static bool leave_optinsn_slot(struct unwind_state *state)
-{
-	unsigned long slot = slot_of(state->ip, &kprobe_optinsn_slots);
-	unsigned long offset = state->ip - slot, probed;
-	struct optimized_kprobe *op;
-
-	if (!read_text(&op, slot + TEMPLATE_ARG, sizeof(op)) ||
-	    copy_from_kernel_nofault(&probed, &op->kp.addr, sizeof(probed)))
-		return false;
-
-	if (offset < TEMPLATE_SIZE) {
-		state->sp += template_depth[offset];
-		state->ip = probed;
-	} else {
-		state->ip = probed + offset - TEMPLATE_SIZE;
-	}
-	return true;
-}
-#endif /* CONFIG_OPTPROBES */
-
 /* A RET has just come to a return hook, which has yet to push its address back. */
 static bool leave_return_hook(struct unwind_state *state)
 {
@@ -278,10 +211,6 @@ bool unwind_leave_detour(struct unwind_state *state)
 #ifdef CONFIG_KPROBES
 	if (is_kprobe_insn_slot(state->ip))
 		left = leave_insn_slot(state);
-#endif
-#ifdef CONFIG_OPTPROBES
-	if (is_kprobe_optinsn_slot(state->ip))
-		left = leave_optinsn_slot(state);
 #endif
 	if (!left)
 		return false;

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM x86_kprobes
+
+#if !defined(_TRACE_OPTPROBE_H) || defined(TRACE_HEADER_MULTI_READ)
+#define _TRACE_OPTPROBE_H
+
+#include <linux/tracepoint.h>
+
+TRACE_EVENT(optprobe_refused,
+	TP_PROTO(unsigned long addr, const char *reason),
+	TP_ARGS(addr, reason),
+
+	TP_STRUCT__entry(
+		__field(unsigned long, addr)
+		__string(reason, reason)
+	),
+	TP_fast_assign(
+		__entry->addr = addr;
+		__assign_str(reason, reason);
+	),
+	TP_printk("%pS: %s", (void *)__entry->addr, __get_str(reason))
+);
+
+#undef TRACE_INCLUDE_PATH
+#define TRACE_INCLUDE_PATH asm/trace/
+#undef TRACE_INCLUDE_FILE
+#define TRACE_INCLUDE_FILE optprobe
+#endif /* _TRACE_OPTPROBE_H */
+
+/* This part must be outside protection */
+#include <trace/define_trace.h>
