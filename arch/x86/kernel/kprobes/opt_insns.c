@@ -13,6 +13,7 @@
  * sees its true caller. The first form keeps return prediction in step. The
  * second does not, any more than a call that is emulated under a trap.
  */
+#include <linux/extable.h>
 #include <linux/ftrace.h>
 #include <linux/jump_label.h>
 #include <linux/kprobes.h>
