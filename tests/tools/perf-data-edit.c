@@ -3,11 +3,13 @@
  * Copy a perf.data file from standard input to standard output, with one change.
  *
  *   drop patch|arrival|departure N   lose the Nth such poke
+ *   overflow patch N                 the same, with a PERF_RECORD_LOST in its place
  *   overrun patch|name N             give it, or the Nth symbol, lengths that overrun it
  *   inflate N                        add N pokes, which patch its sites and restore them
+ *   strip                            lose all pokes and symbols that the kernel wrote
  *   repeat N                         write each sample N times
  *
- * The first two print the record's address on standard error.
+ * The first three print the record's address on standard error.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -19,6 +21,7 @@
 #include <sys/stat.h>
 
 #define FINISHED_ROUND	68
+#define AUXTRACE	71
 #define ROUND_POKES	8192
 #define MAX_SITES	10000
 
@@ -50,7 +53,13 @@ static size_t file_size;
 #define for_each_record(r)								\
 	for (struct record *r = at(file->data_offset);					\
 	     (void *)r < at(file->data_offset + file->data_size);			\
-	     r = (void *)((char *)r + r->header.size))
+	     r = (void *)((char *)r + size_of(r)))
+
+/* A trace follows its record, whose first field is its size. */
+static size_t size_of(const struct record *r)
+{
+	return r->header.size + (r->header.type == AUXTRACE ? r->addr : 0);
+}
 
 static const char *kind_of(const struct record *r)
 {
@@ -70,6 +79,22 @@ static struct record *find(const char *kind, long n)
 		}
 	}
 	errx(1, "too few records of kind %s", kind);
+}
+
+/* An ID, and how many records. */
+static void overflow(struct record *r)
+{
+	r->header.type = PERF_RECORD_LOST;
+	r->addr = ((uint64_t *)((char *)r + r->header.size))[-1];
+	((uint64_t *)r)[2] = 1;
+}
+
+static void strip(void)
+{
+	for_each_record(r) {
+		if (*kind_of(r) && strcmp(kind_of(r), "note"))
+			r->header.type = PERF_RECORD_UNTHROTTLE;
+	}
 }
 
 static void overrun(struct record *r)
@@ -197,8 +222,12 @@ int main(int argc, char **argv)
 
 	if (argc == 4 && !strcmp(argv[1], "drop"))
 		find(argv[2], atol(argv[3]))->header.type = PERF_RECORD_UNTHROTTLE;
+	else if (argc == 4 && !strcmp(argv[1], "overflow"))
+		overflow(find(argv[2], atol(argv[3])));
 	else if (argc == 4 && !strcmp(argv[1], "overrun"))
 		overrun(find(argv[2], atol(argv[3])));
+	else if (argc == 2 && !strcmp(argv[1], "strip"))
+		strip();
 	else
 		errx(2, "see the top of perf-data-edit.c for its usage");
 	fwrite(file, file_size, 1, stdout);

@@ -386,9 +386,9 @@ static void read_granule(struct text_history *h, u64 time, struct calm calm, u64
 	}
 }
 
-int text_history__read(struct text_history *h, u64 time, u64 addr, size_t len, u8 *buf, u8 *state)
+static int read_range(struct text_history *h, u64 time, struct calm calm, u64 addr, size_t len,
+		      u8 *buf, u8 *state)
 {
-	struct calm calm = calm_around(h, time);
 	int err = addr + len < addr ? -EINVAL : update_index(h);
 
 	while (len && !err) {
@@ -401,4 +401,15 @@ int text_history__read(struct text_history *h, u64 time, u64 addr, size_t len, u
 		len -= n;
 	}
 	return err;
+}
+
+int text_history__read(struct text_history *h, u64 time, u64 addr, size_t len, u8 *buf, u8 *state)
+{
+	return read_range(h, time, calm_around(h, time), addr, len, buf, state);
+}
+
+int text_history__read_across_losses(struct text_history *h, u64 time, u64 addr, size_t len,
+				     u8 *buf, u8 *state)
+{
+	return read_range(h, time, (struct calm){ 0, TEXT_FOREVER }, addr, len, buf, state);
 }

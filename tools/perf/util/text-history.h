@@ -122,6 +122,9 @@ void text_snapshot__read(struct text_snapshot *snapshot, u64 addr, size_t len, u
 			 u8 *known, u8 mark);
 /* The text once all pokes up to and at @time were done. @state gets an enum text_byte each. */
 int text_history__read(struct text_history *h, u64 time, u64 addr, size_t len, u8 *buf, u8 *state);
+/* The same if nothing had been lost: a byte is doubtful only where the records disagree. */
+int text_history__read_across_losses(struct text_history *h, u64 time, u64 addr, size_t len,
+				     u8 *buf, u8 *state);
 /* The last poke of the byte at @addr up to and at @time, or NULL. */
 const struct text_poke *text_history__last_poke(struct text_history *h, u64 time, u64 addr);
 

@@ -29,6 +29,7 @@ static struct machine_text *engage(struct machine *machine)
 		return NULL;
 
 	mutex_init(&mt->lock);
+	mt->time = TEXT_NOW;
 	mt->source.text = &mt->text;
 	mt->source.data_path = machine->data_path;
 	if (machine->env)
@@ -226,10 +227,11 @@ static bool is_better(struct map *map, const struct text_sym *sym, u64 addr)
 static struct map *find_map(struct machine *machine, u64 addr, struct map *map)
 {
 	struct text_symbols *symbols = &machine->text->text.symbols;
-	struct text_sym *sym = text_symbols__find(symbols, TEXT_NOW, addr);
+	u64 time = machine->text->time;
+	struct text_sym *sym = text_symbols__find(symbols, time, addr);
 
 	if (!sym || sym->kind == TEXT_KIND_DATA)
-		return text_symbols__find_past(symbols, TEXT_NOW, addr) ? NULL : map;
+		return text_symbols__find_past(symbols, time, addr) ? NULL : map;
 
 	if (map && !sym->from && sym->kind <= TEXT_KIND_MODULE) {
 		map__load(map);

@@ -28,6 +28,7 @@ struct machine_text {
 	struct kernel_text text;	/* up to the event at hand */
 	struct text_source source;
 	struct text_table runs;		/* see text-annotate.c */
+	u64 time;			/* to find maps for; TEXT_NOW but for a late sample */
 	bool live;
 
 	/* private: */
