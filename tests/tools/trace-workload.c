@@ -127,7 +127,7 @@ int main(int argc, char **argv)
 	set_qemu_log("in_asm,exec,nochain,int");
 	prctl(PR_SET_NAME, "trace-begin");
 
-	make_syscalls(patching ? 20 : 500);
+	make_syscalls(patching ? 20 : 5000);
 	if (patching)
 		patch_everything();
 
