@@ -39,6 +39,7 @@ static void (*in_handler)(struct pt_regs *regs);
 static void (*in_callee)(struct pt_regs *regs);
 
 long optprobe_callee(void);
+void optprobe_drive(void *function, unsigned long flags, struct outcome *out);
 
 noinline long optprobe_callee(void)
 {
@@ -47,9 +48,11 @@ noinline long optprobe_callee(void)
 	return CALLEE_RESULT;
 }
 
-/* Calls @function with @flags, and a value of its own in each register. */
-static noinline __noclone void optprobe_drive(void *function, unsigned long flags,
-					      struct outcome *out)
+/*
+ * Calls @function with @flags, and a value of its own in each register. Weak, or
+ * the compiler would conclude that it cannot touch this file's variables.
+ */
+void __weak optprobe_drive(void *function, unsigned long flags, struct outcome *out)
 {
 	unsigned long ax = 0, dx, si = (unsigned long)function;
 	unsigned long di = flags | (native_save_fl() & ~(STATUS_FLAGS | X86_EFLAGS_AF));
