@@ -32,8 +32,10 @@ asm(
 "4:	.byte 0x0f, 0x84; .long 0\n"
 "5:	mov %eax, %edx\n"
 "	call cost_leaf\n"
-	ANNOTATE_UNRET_SAFE
-"	ret; int3\n"
+	ANNOTATE_RETPOLINE_SAFE
+"	ret\n"
+/* A call of only a few bytes would be taken for a speculation trap. */
+"	.fill 16, 1, 0xcc\n"
 ".size cost_sites, . - cost_sites\n"
 ".type cost_leaf, @function\n"
 "cost_leaf:\n"
