@@ -31,3 +31,14 @@ startup_tests_passed() {
 lockdep_is_still_on() {
 	grep 'debug_locks: *1' /proc/lockdep_stats
 }
+
+# An object is reported once it is five seconds old, and two scans have found it unchanged.
+nothing_leaked() {
+	local kmemleak=/sys/kernel/debug/kmemleak
+
+	sleep 6
+	echo scan >$kmemleak
+	echo scan >$kmemleak
+	head -n40 $kmemleak | tee /tmp/leaks
+	[ ! -s /tmp/leaks ]
+}
