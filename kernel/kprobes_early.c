@@ -80,6 +80,9 @@ static void __init remove_jump(struct kprobe *p)
 	if (!kprobe_optimized(p))
 		return;
 
+	/* It is waiting for the optimizer if it was disabled. */
+	list_del_init(&aggregator(p)->list);
+
 	lock_text();
 	arch_unoptimize_kprobe(aggregator(p));
 	p->flags &= ~KPROBE_FLAG_OPTIMIZED;

@@ -33,6 +33,7 @@
 #define STUB_SIZE	32
 
 extern struct exception_table_entry __start___ex_table[], __stop___ex_table[];
+extern char __head_text_end[];
 
 struct symbol {
 	unsigned long start, end;
@@ -282,6 +283,9 @@ const char *optprobe_check_window(unsigned long addr)
 	/* Its stack and registers are not those that the template expects. */
 	if (addr >= (unsigned long)__entry_text_start && addr < (unsigned long)__entry_text_end)
 		return "entry code";
+	/* A CPU that is starting runs it at its physical address. */
+	if (addr >= (unsigned long)_text && addr < (unsigned long)__head_text_end)
+		return "startup code";
 	/* The one works only at its own address, the other is rewritten. */
 	if (in_thunks(addr) || is_static_call_trampoline(addr))
 		return "thunk or static call trampoline";
