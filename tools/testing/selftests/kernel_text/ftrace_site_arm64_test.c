@@ -47,6 +47,9 @@ static bool all_literals_are(const char *ops_name)
 		if (!strchr("tTwW", sym->type) || sym->name[0] == '$' || sym->addr == previous ||
 		    (sym->addr >= init_start && sym->addr < init_end))
 			continue;
+		/* A kprobe's slot may hold a copy of a site's MOV. */
+		if (!strcmp(sym->name, "kprobe_insn_page"))
+			continue;
 		previous = sym->addr;
 		literal = literal_of(sym->addr);
 		if (!literal)
