@@ -12,7 +12,8 @@ int main(void)
 	int fd;
 
 	mount("sysfs", "/sys", "sysfs", 0, NULL);
-	my_syscall3(__NR_finit_module, open("/test_optprobes.ko", O_RDONLY, 0), "", 0);
+	fd = open("/test_optprobes.ko", O_RDONLY, 0);
+	my_syscall3(__NR_finit_module, fd, "", 0);
 	fd = open(RUN, O_RDWR, 0);
 	if (read(fd, names, sizeof(names) - 1) <= 0)
 		printf("not ok - the module loads and has tests\n");

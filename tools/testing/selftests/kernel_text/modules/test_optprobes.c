@@ -459,7 +459,7 @@ static void a_neighbour_takes_the_jump_and_gives_it_back(void)
 	remove_probes();
 }
 
-static unsigned long returned_to, traced_from;
+static unsigned long returned_to;
 
 static int on_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
@@ -469,6 +469,8 @@ static int on_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 }
 
 #ifdef CONFIG_DYNAMIC_FTRACE
+static unsigned long traced_from;
+
 static notrace void on_entry(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 			     struct ftrace_regs *fregs)
 {
