@@ -108,15 +108,15 @@ int __init early_kprobes_begin(void)
 /* Arms the enabled probes that a jump fits. No second task may exist yet. */
 void __init early_kprobes_arm(void)
 {
-	for_each_kprobe_site(write_jump);
-	for_each_kprobe_site(report_waiting);
+	visit_kprobe_sites(write_jump);
+	visit_kprobe_sites(report_waiting);
 }
 
 /* Puts back the original text, except at ftrace sites, which nothing else patches. */
 void __init early_kprobes_lift(void)
 {
 	if (holding_breakpoints)
-		for_each_kprobe_site(remove_jump);
+		visit_kprobe_sites(remove_jump);
 }
 
 static void __init reread_opcode(struct kprobe *p)
@@ -158,9 +158,9 @@ void __init early_kprobes_restore(void)
 		return;
 
 	/* First, for all: to decode a function takes the opcodes of the probes in it. */
-	for_each_kprobe_site(reread_opcode);
-	for_each_kprobe_site(prepare_again);
-	for_each_kprobe_site(write_jump);
+	visit_kprobe_sites(reread_opcode);
+	visit_kprobe_sites(prepare_again);
+	visit_kprobe_sites(write_jump);
 }
 
 static void __init write_breakpoint(struct kprobe *p)
@@ -174,7 +174,7 @@ static int __init early_kprobes_end(void)
 {
 	if (holding_breakpoints) {
 		holding_breakpoints = false;
-		for_each_kprobe_site(write_breakpoint);
+		visit_kprobe_sites(write_breakpoint);
 	}
 	return 0;
 }

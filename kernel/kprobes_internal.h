@@ -6,9 +6,9 @@
 #include <linux/kprobes.h>
 
 int init_kprobes_once(void);
-void for_each_kprobe_site(void (*fn)(struct kprobe *p));
+void visit_kprobe_sites(void (*fn)(struct kprobe *p));
 
-/* These need kprobe_mutex, which for_each_kprobe_site() holds. */
+/* These need kprobe_mutex, which visit_kprobe_sites() holds. */
 int arm_kprobe(struct kprobe *kp);
 void kill_kprobe(struct kprobe *p);
 void try_to_optimize_kprobe(struct kprobe *p);

@@ -93,7 +93,7 @@ int main(int argc, char **argv)
 		name += strspn(name, " ");
 		unnamed += !strncmp(name, "[unknown]", strlen("[unknown]"));
 		if (!slot->decoded++)
-			fprintf(symbols, "%.*s\n", (int)strcspn(name, " \n"), name);
+			fprintf(symbols, "%.*s\n", (int)strcspn(name, "\n "), name);
 
 		do {
 			true_slot = next_that_ran(truth);

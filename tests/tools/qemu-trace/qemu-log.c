@@ -112,8 +112,8 @@ static void list_bytes(const char *line)
 /* Not by the listing's own lines, which go wrong after a block's first KiB. */
 static struct insn decode_x86(const uint8_t *bytes, size_t size, uint64_t pc)
 {
-	static cs_insn *decoded;
-	static csh capstone;
+	static struct cs_insn *decoded;
+	static size_t capstone;
 
 	if (!decoded && !cs_open(CS_ARCH_X86, CS_MODE_64, &capstone))
 		decoded = cs_malloc(capstone);

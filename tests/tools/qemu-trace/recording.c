@@ -144,7 +144,7 @@ void recording_open(struct recording *recording, const char *path,
 
 uint64_t recording_ticks(const struct recording *recording, uint64_t time)
 {
-	return ((unsigned __int128)(time - recording->time_zero) << recording->time_shift) /
+	return ((__uint128_t)(time - recording->time_zero) << recording->time_shift) /
 	       recording->time_mult;
 }
 

@@ -20,13 +20,13 @@ dumped_stack_is_whole() {
 
 optimization_toggles_under_load() {
 	load
-	echo 2 >$STATE
+	echo 2 >"$STATE"
 	for _ in 1 2 3; do
 		echo 0 >$OPTIMIZATION
 		echo 1 >$OPTIMIZATION
 		sleep 0.5
 	done
-	echo 0 >$STATE
+	echo 0 >"$STATE"
 }
 
 callee_under_function_graph() {
@@ -44,7 +44,7 @@ refusals_have_reasons() {
 
 	load
 	echo 1 >"$TRACEFS/events/x86_kprobes/optprobe_refused/enable"
-	echo 1 >$STATE
+	echo 1 >"$STATE"
 	while read -r target reason; do
 		grep "optprobe_refused: optprobe_$target+.*: $reason" "$TRACEFS/trace"
 	done <<-EOF

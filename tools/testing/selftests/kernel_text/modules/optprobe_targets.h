@@ -101,8 +101,7 @@ TARGET("jcc8_\\cc", JUMPS, "0: .byte 0x7\\cc, 5; mov $1, %eax")
 TARGET("branch_past", JUMPS, "jz 1f; 0: mov $1, %eax; 1:")
 TARGET("branch_inside", TRAPS, "jz 1f; 0: not %eax; 1: mov $1, %edx")
 TARGET("jecxz", TRAPS, "0: .byte 0xe3, 5; mov $1, %eax")
-TARGET("fixup_elsewhere", JUMPS,
-       "0: not %eax; mov $1, %edx; 1: nop; 2:" _ASM_EXTABLE(1b, 2b))
+TARGET("fixup_elsewhere", JUMPS, "0: not %eax; mov $1, %edx; 1: nop; 2:" _ASM_EXTABLE(1b, 2b))
 TARGET("fixup_inside", TRAPS, "1: nop; 0: not %eax; 2: mov $1, %edx;" _ASM_EXTABLE(1b, 2b))
 
 #ifdef CONFIG_X86_64
@@ -133,8 +132,8 @@ TARGET("from_cold", TRAPS, "jz optprobe_from_cold.cold; 0: not %eax; 1: mov $1, 
 ".popsection\n"
 
 #ifdef CONFIG_JUMP_LABEL
-TARGET("from_jump_label", TRAPS,
-       "1: .byte " __stringify(BYTES_NOP5) "; 0: not %eax; 2: mov $1, %edx")
+BEGIN("from_jump_label", TRAPS) "1: .byte " __stringify(BYTES_NOP5) "\n"
+"0: not %eax; 2: mov $1, %edx\n" END("from_jump_label")
 ".pushsection __jump_table, \"aw\"\n"
 "	.balign 8\n"
 "	.long 1b - ., 2b - .\n"

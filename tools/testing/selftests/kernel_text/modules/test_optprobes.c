@@ -308,7 +308,8 @@ static void check_stack(struct pt_regs *regs)
 	if (found && state.regs && user_mode(state.regs))
 		whole_stacks++;
 	else if (!broken_stacks++)
-		pr_info("%s: broken stack from %pS\n", unwinding->name, regs ? (void *)regs->ip : NULL);
+		pr_info("%s: broken stack from %pS\n", unwinding->name,
+			regs ? (void *)regs->ip : NULL);
 }
 
 static void check_both_stacks(struct pt_regs *regs)
