@@ -22,8 +22,8 @@ optimization_toggles_under_load() {
 	load
 	echo 2 >"$STATE"
 	for _ in 1 2 3; do
-		echo 0 >$OPTIMIZATION
-		echo 1 >$OPTIMIZATION
+		echo 0 >"$OPTIMIZATION"
+		echo 1 >"$OPTIMIZATION"
 		sleep 0.5
 	done
 	echo 0 >"$STATE"
