@@ -17,8 +17,9 @@ tree_git() {
 
 # Prints the patch names in patches/series.
 list_patches() {
-	sed -E '1s/^\xef\xbb\xbf//; s/(^|[[:space:]])#.*//; s/^[[:space:]]+|[[:space:]]+$//g; /^$/d' \
-		"$top/patches/series" | awk 1
+	tr '\r' '\n' <"$top/patches/series" |
+		sed -E '1s/^\xef\xbb\xbf//; s/(^|[[:space:]])#.*//; s/^[[:space:]]+|[[:space:]]+$//g; /^$/d' |
+		awk 1
 }
 
 # Prints a patch, with the line ends of the kernel it applies to.
