@@ -108,7 +108,7 @@ static int add_bytes(struct kernel_text *text, const struct text_note_bytes *not
 
 	if (note->addr + len <= note->addr)
 		return bad_note("has no bytes, or an address that wraps");
-	if (text->names_only)
+	if (text->names_only || (text->skips_last && (note->flags & TEXT_SNAPSHOT_LAST)))
 		return 0;
 
 	data = text_snapshot__add(snapshot_for(text, note->flags), note->addr, len,

@@ -35,6 +35,7 @@ struct kernel_text {
 	bool begun, ended;		/* the notes were seen; an older perf has none */
 	bool wants_kcore_dir;		/* the first snapshot is there, and not loaded yet */
 	bool names_only;		/* keep no history */
+	bool skips_last;		/* or no bytes of the last snapshot */
 
 	/* private: */
 	struct text_table cpus;

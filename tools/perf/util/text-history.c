@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+#include <sys/mman.h>
 #include <linux/kernel.h>
 
 #include "text-history.h"
@@ -83,24 +85,57 @@ int text_history__add_loss(struct text_history *h, struct text_loss loss)
 	return 0;
 }
 
-u8 *text_snapshot__add(struct text_snapshot *snapshot, u64 addr, u64 len, bool slots)
+static void release_segment(const struct text_segment *segment)
 {
-	u8 *data = addr + len > addr && len <= SIZE_MAX ? malloc(len) : NULL;
-	struct text_segment *segment = data ? text_append(snapshot->segments, snapshot->nr) : NULL;
+	size_t skip = (unsigned long)segment->data % getpagesize();
 
-	if (!segment) {
-		free(data);
+	if (segment->mapped)
+		munmap(segment->data - skip, segment->len + skip);
+	else
+		free(segment->data);
+}
+
+static u8 *add_segment(struct text_snapshot *snapshot, struct text_segment segment)
+{
+	struct text_segment *slot = text_append(snapshot->segments, snapshot->nr);
+
+	if (!slot) {
+		release_segment(&segment);
 		return NULL;
 	}
-	*segment = (struct text_segment){ .addr = addr, .len = len, .data = data, .slots = slots };
+	*slot = segment;
 	snapshot->sorted = false;
-	return data;
+	return segment.data;
+}
+
+u8 *text_snapshot__add(struct text_snapshot *snapshot, u64 addr, u64 len, bool slots)
+{
+	struct text_segment segment = { .addr = addr, .len = len, .slots = slots };
+
+	segment.data = addr + len > addr && len <= SIZE_MAX ? malloc(len) : NULL;
+	return segment.data ? add_segment(snapshot, segment) : NULL;
+}
+
+int text_snapshot__map(struct text_snapshot *snapshot, u64 addr, u64 len, int fd, u64 offset)
+{
+	struct text_segment segment = { .addr = addr, .len = len, .mapped = true };
+	size_t skip = offset % getpagesize();
+	u8 *pages;
+
+	if (addr + len <= addr || len > SIZE_MAX - skip)
+		return -EINVAL;
+	pages = mmap(NULL, len + skip, PROT_READ, MAP_PRIVATE, fd, offset - skip);
+	if (pages == MAP_FAILED)
+		return -errno;
+
+	segment.data = pages + skip;
+	return add_segment(snapshot, segment) ? 0 : -ENOMEM;
 }
 
 void text_snapshot__exit(struct text_snapshot *snapshot)
 {
 	while (snapshot->nr)
-		free(snapshot->segments[--snapshot->nr].data);
+		release_segment(&snapshot->segments[--snapshot->nr]);
 	free(snapshot->segments);
 	snapshot->segments = NULL;
 }

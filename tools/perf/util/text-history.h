@@ -38,6 +38,7 @@ struct text_poke {
 struct text_segment {
 	u64 addr, len;
 	u8 *data;
+	bool mapped;		/* from a file; otherwise allocated */
 	bool slots;		/* kprobe slots, of which only some are text */
 };
 
@@ -112,6 +113,8 @@ int text_history__add_range(struct text_history *h, enum text_op op, u64 time, u
 int text_history__add_loss(struct text_history *h, struct text_loss loss);
 /* Returns where the caller is to put the bytes, or NULL. */
 u8 *text_snapshot__add(struct text_snapshot *snapshot, u64 addr, u64 len, bool slots);
+/* The bytes stay in the file, where most are never looked at. Returns 0 or -errno. */
+int text_snapshot__map(struct text_snapshot *snapshot, u64 addr, u64 len, int fd, u64 offset);
 
 void text_history__sort(struct text_history *h);
 void text_history__exit(struct text_history *h);

@@ -95,15 +95,12 @@ int text_kcore__load(struct text_kcore *kcore, struct text_snapshot *snapshot)
 
 	for (i = 0; i < kcore->nr && !err; i++) {
 		const struct kcore_segment *segment = &kcore->segments[i];
-		u8 *data;
 
-		if (segment->len > (u64)st.st_size)
+		if (segment->len > (u64)st.st_size || segment->offset > st.st_size - segment->len)
 			return -ENODATA;
-		if (segment->len > MAX_SEGMENT)
-			continue;
-
-		data = text_snapshot__add(snapshot, segment->addr, segment->len, false);
-		err = data ? read_fully(kcore->fd, data, segment->len, segment->offset) : -ENOMEM;
+		if (segment->len <= MAX_SEGMENT)
+			err = text_snapshot__map(snapshot, segment->addr, segment->len, kcore->fd,
+						 segment->offset);
 	}
 	return err;
 }

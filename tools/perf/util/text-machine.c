@@ -32,6 +32,8 @@ static struct machine_text *engage(struct machine *machine)
 	mt->time = TEXT_NOW;
 	mt->source.text = &mt->text;
 	mt->source.data_path = machine->data_path;
+	/* machine_text__source() reads ahead to it, for those who want it. */
+	mt->text.skips_last = machine->data_path;
 	if (machine->env)
 		kernel_text__set_machine(&mt->text, machine->env->arch);
 	machine->text = mt;
@@ -234,10 +236,15 @@ static struct map *find_map(struct machine *machine, u64 addr, struct map *map)
 		return text_symbols__find_past(symbols, time, addr) ? NULL : map;
 
 	if (map && !sym->from && sym->kind <= TEXT_KIND_MODULE) {
+		if (map == sym->better_map)
+			return map;
+
 		map__load(map);
 		map = maps__find(machine__kernel_maps(machine), addr);
-		if (map && is_better(map, sym, addr))
+		if (map && is_better(map, sym, addr)) {
+			sym->better_map = map;
 			return map;
+		}
 		/* Its build ID is still wanted. */
 		if (map)
 			map->dso->hit = 1;
@@ -247,6 +254,13 @@ static struct map *find_map(struct machine *machine, u64 addr, struct map *map)
 
 struct map *machine_text__find_map(struct machine *machine, u64 addr, struct map *map)
 {
+	const struct text_symbols *symbols = &machine->text->text.symbols;
+
+	/* kcore comes with kallsyms, to which the recording adds nothing within the image. */
+	if (map && addr >= symbols->image_start && addr < symbols->image_end &&
+	    dso__is_kcore(map->dso))
+		return map;
+
 	mutex_lock(&machine->text->lock);
 	map = find_map(machine, addr, map);
 	mutex_unlock(&machine->text->lock);

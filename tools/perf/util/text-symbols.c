@@ -130,6 +130,10 @@ int text_symbols__add(struct text_symbols *symbols, const struct text_sym *sym)
 			return -ENOMEM;
 		copy->from = 0;
 		copy->until = TEXT_FOREVER;
+		if (sym->kind == TEXT_KIND_KERNEL) {
+			symbols->image_start = min(symbols->image_start ?: sym->start, sym->start);
+			symbols->image_end = max(symbols->image_end, sym->start + sym->len);
+		}
 		/* Keeps the sort stable. */
 		copy->from_task = symbols->nr_fixed;
 		symbols->unsorted |= symbols->nr_fixed > 1 &&
@@ -245,12 +249,16 @@ static struct text_sym *find_dynamic(struct text_symbols *symbols, u64 time, u64
 	return NULL;
 }
 
-static struct text_sym *find_fixed(struct text_symbols *symbols, u64 addr)
+/* How many fixed symbols start at or below @addr. */
+static size_t count_fixed(struct text_symbols *symbols, u64 addr)
 {
+	u32 *recent = &symbols->recent[addr / 16 % ARRAY_SIZE(symbols->recent)];
 	size_t low = 0, high = symbols->nr_fixed;
-	struct text_sym *sym;
 
-	text_symbols__sort(symbols);
+	if (*recent && *recent < high && symbols->fixed[*recent - 1]->start <= addr &&
+	    symbols->fixed[*recent]->start > addr)
+		return *recent;
+
 	while (low < high) {
 		size_t mid = (low + high) / 2;
 
@@ -259,6 +267,17 @@ static struct text_sym *find_fixed(struct text_symbols *symbols, u64 addr)
 		else
 			high = mid;
 	}
+	*recent = low;
+	return low;
+}
+
+static struct text_sym *find_fixed(struct text_symbols *symbols, u64 addr)
+{
+	struct text_sym *sym;
+	size_t low;
+
+	text_symbols__sort(symbols);
+	low = count_fixed(symbols, addr);
 	sym = low ? symbols->fixed[low - 1] : NULL;
 	return sym && addr - sym->start < sym->len ? sym : NULL;
 }

@@ -34,7 +34,7 @@ struct text_sym {
 	const char *name, *owner;	/* as recorded: any bytes. The kernel's owner is "" */
 	u64 from, until;		/* from is 0 if it was there at the start */
 	u32 from_task, until_task;
-	struct map *map;		/* see text-machine.c */
+	struct map *map, *better_map;	/* see text-machine.c */
 };
 
 struct text_symbols {
@@ -42,10 +42,12 @@ struct text_symbols {
 	size_t nr_fixed;
 	struct text_sym **dynamic;	/* in order of arrival */
 	size_t nr_dynamic;
+	u64 image_start, image_end;	/* around all of TEXT_KIND_KERNEL */
 
 	/* private: */
 	struct text_table index;
 	bool unsorted;
+	u32 recent[4096];		/* guesses for find_fixed(), by address */
 };
 
 static inline bool text_sym__is_dynamic(const struct text_sym *sym)

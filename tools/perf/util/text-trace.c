@@ -11,7 +11,7 @@
 #include "text-trace.h"
 
 #define LINE_SIZE	64
-#define NR_LINES	8192
+#define NR_LINES	65536
 
 /* A decoder sizes its own cache by that of the dso. */
 #define NOMINAL_SIZE	(16 << 20)
@@ -233,7 +233,11 @@ ssize_t text_trace__read(struct text_trace *trace, u64 addr, u8 *buf, size_t siz
 		if (!n)
 			break;
 
-		memcpy(buf + done, line->bytes + offset, n);
+		/* For a size that it knows only to be small, GCC picks a slow string instruction. */
+		if (n == LINE_SIZE)
+			memcpy(buf + done, line->bytes, LINE_SIZE);
+		else
+			memmove(buf + done, line->bytes + offset, n);
 		done += n;
 		addr += n;
 	}

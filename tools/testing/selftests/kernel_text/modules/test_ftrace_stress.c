@@ -153,6 +153,10 @@ static int __init stress_init(void)
 {
 	int i, err = set_filter(&resident, BIT(0) | BIT(1)) ?: register_ftrace_function(&resident);
 
+#ifndef _LINUX_FTRACE_REGS_H
+	/* note_call() cannot count without the accessors. */
+	return -EOPNOTSUPP;
+#endif
 	if (err)
 		return err;
 
