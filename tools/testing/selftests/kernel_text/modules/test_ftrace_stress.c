@@ -151,12 +151,13 @@ static struct task_struct *threads[CALLERS + CHURNERS];
 
 static int __init stress_init(void)
 {
-	int i, err = set_filter(&resident, BIT(0) | BIT(1)) ?: register_ftrace_function(&resident);
+	int i, err;
 
 #ifndef _LINUX_FTRACE_REGS_H
 	/* note_call() cannot count without the accessors. */
 	return -EOPNOTSUPP;
 #endif
+	err = set_filter(&resident, BIT(0) | BIT(1)) ?: register_ftrace_function(&resident);
 	if (err)
 		return err;
 
