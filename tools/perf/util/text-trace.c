@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
+#include <linux/compiler.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 
@@ -83,7 +84,7 @@ static void end_epoch_at(struct text_trace *trace, u64 time)
 		trace->until = min(trace->until, time);
 }
 
-static void find_epoch(struct text_trace *trace, struct text_history *h)
+static noinline void find_epoch(struct text_trace *trace, struct text_history *h)
 {
 	size_t low = 0, high = h->nr_pokes, i;
 
@@ -109,7 +110,7 @@ static void find_epoch(struct text_trace *trace, struct text_history *h)
 	end_epoch_at(trace, h->last.from);
 }
 
-static u64 assume_time(struct text_trace *trace)
+static noinline u64 assume_time(struct text_trace *trace)
 {
 	struct text_history *seen = &trace->machine->text->text.history;
 
@@ -186,7 +187,7 @@ static size_t read_maps(struct text_trace *trace, u64 addr, size_t len, u8 *buf,
 	return len;
 }
 
-static void fill_line(struct text_trace *trace, struct line *line)
+static noinline void fill_line(struct text_trace *trace, struct line *line)
 {
 	u8 state[LINE_SIZE];
 	size_t i, n;

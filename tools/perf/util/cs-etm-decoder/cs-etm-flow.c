@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cs-etm-flow.h"
 
-/* A long loop has no address in it, and the queue must keep room. */
-#define MAX_HELD	(CS_ETM_PACKET_MAX_BUFFER / 2)
-
 void cs_etm_flow__packet(struct cs_etm_flow *flow, const ocsd_etmv4_i_pkt *packet)
 {
 	switch ((int)packet->type) {
@@ -124,11 +121,4 @@ enum cs_etm_error cs_etm_flow__element(struct cs_etm_flow *flow, struct cs_etm_p
 	default:
 		return arrive(flow, queue, 0);
 	}
-}
-
-void cs_etm_flow__hold(struct cs_etm_packet_queue *queue, const ocsd_generic_trace_elem *elem)
-{
-	if (cs_etm_flow__is_kernel_range(elem) ||
-	    (queue->held && elem->elem_type == OCSD_GEN_TRC_ELEM_EXCEPTION_RET))
-		queue->held = queue->held < MAX_HELD ? queue->held + 1 : 1;
 }

@@ -18,6 +18,9 @@
 
 #include "cs-etm.h"
 
+/* A long loop has no address in it, and the queue must keep room. */
+#define CS_ETM_MAX_HELD	(CS_ETM_PACKET_MAX_BUFFER / 2)
+
 /* Of one trace ID. Starts out as zeroes. */
 struct cs_etm_flow {
 	u64 next;	/* where the walk goes on; 0 if that is for the trace to say */
@@ -35,8 +38,6 @@ void cs_etm_flow__packet(struct cs_etm_flow *flow, const ocsd_etmv4_i_pkt *packe
  */
 enum cs_etm_error cs_etm_flow__element(struct cs_etm_flow *flow, struct cs_etm_packet_queue *queue,
 				       const ocsd_generic_trace_elem *elem, u32 last_insn);
-/* After it has been queued as a packet. */
-void cs_etm_flow__hold(struct cs_etm_packet_queue *queue, const ocsd_generic_trace_elem *elem);
 
 static inline bool cs_etm_flow__is_kernel_range(const ocsd_generic_trace_elem *elem)
 {
@@ -48,6 +49,15 @@ static inline bool cs_etm_flow__needs_insn(const ocsd_generic_trace_elem *elem)
 {
 	return cs_etm_flow__is_kernel_range(elem) && elem->last_i_type == OCSD_INSTR_BR &&
 	       elem->last_instr_exec;
+}
+
+/* After an element has been queued as a packet. */
+static inline void cs_etm_flow__hold(struct cs_etm_packet_queue *queue,
+				     const ocsd_generic_trace_elem *elem)
+{
+	if (cs_etm_flow__is_kernel_range(elem) ||
+	    (queue->held && elem->elem_type == OCSD_GEN_TRC_ELEM_EXCEPTION_RET))
+		queue->held = queue->held < CS_ETM_MAX_HELD ? queue->held + 1 : 1;
 }
 
 #endif /* INCLUDE__CS_ETM_FLOW_H__ */
