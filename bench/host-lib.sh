@@ -18,15 +18,37 @@ cd "$work" || exit
 trap 'rm -rf "$work"' EXIT
 ccache gcc -O2 -o rusage "$top/tests/tools/rusage.c"
 
-# measure NAME COMMAND...: keeps the least time, and the most memory, of all its runs.
 declare -A ms mb
+
+usage_of() {
+	HOME=$work PERF_CONFIG=/dev/null ./rusage "$@"
+}
+
+# measure NAME COMMAND...: keeps the least time, and the most memory, of all its runs.
 measure() {
 	local result time memory
 
-	result=$(HOME=$work PERF_CONFIG=/dev/null ./rusage "${@:2}")
+	result=$(usage_of "${@:2}")
 	read -r time memory <<<"$result"
 	((${ms[$1]:-time} < time)) || ms[$1]=$time
 	((${mb[$1]:-0} > memory)) || mb[$1]=$memory
+}
+
+# compare JOB ROUNDS ARG...: sets the means for stock-JOB and ours-JOB. The two share
+# one CPU at the same time, so that whatever else the machine does slows both alike.
+compare() {
+	local cpu name round
+
+	cpu=$(taskset -cp $$ | sed 's/.*: //; s/[-,].*//')
+	for ((round = 0; round < $2; round++)); do
+		usage_of taskset -c "$cpu" "$stock" "${@:3}" >>"stock-$1" &
+		usage_of taskset -c "$cpu" "$ours" "${@:3}" >>"ours-$1"
+		wait $!
+	done
+	for name in {stock,ours}-"$1"; do
+		read -r "ms[$name]" "mb[$name]" < <(
+			awk '{ ms += $1; mb += $2 } END { printf "%d %d\n", ms / NR, mb / NR }' "$name")
+	done
 }
 
 # row LABEL NAME BASE TARGET
@@ -36,5 +58,5 @@ row() {
 }
 
 heading() {
-	printf '%-44s %7s %6s %6s  %s\n' "$arch recordings; best of several runs" 'CPU ms' MB ratio target
+	printf '%-44s %7s %6s %6s  %s\n' "$arch recordings" 'CPU ms' MB ratio target
 }
