@@ -234,7 +234,7 @@ ssize_t text_trace__read(struct text_trace *trace, u64 addr, u8 *buf, size_t siz
 		if (!n)
 			break;
 
-		/* For a size that it knows only to be small, GCC picks a slow string instruction. */
+		/* For a size that is small but not fixed, GCC would pick a slow REP MOVS. */
 		if (n == LINE_SIZE)
 			memcpy(buf + done, line->bytes, LINE_SIZE);
 		else

@@ -32,9 +32,6 @@
 /* Room for a test and two jumps in .altinstr_aux. */
 #define STUB_SIZE	32
 
-extern struct exception_table_entry __start___ex_table[], __stop___ex_table[];
-extern char __head_text_end[];
-
 struct symbol {
 	unsigned long start, end;
 	bool cold;

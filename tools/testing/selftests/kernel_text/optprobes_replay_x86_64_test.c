@@ -46,7 +46,8 @@ static bool slot_leaves(const struct record *slot, const struct records *records
 {
 	for_each_record(r, records) {
 		if (r->type == PERF_RECORD_TEXT_POKE && r->addr == slot->addr && !r->new_len &&
-		    r->old_len == slot->new_len && !memcmp(r->old_bytes, slot->new_bytes, r->old_len))
+		    r->old_len == slot->new_len &&
+		    !memcmp(r->old_bytes, slot->new_bytes, r->old_len))
 			return true;
 	}
 	return false;
@@ -67,8 +68,8 @@ static bool slots_come_and_go(const struct records *on, const struct records *of
 
 		memcpy(&offset, site->new_bytes + 1, sizeof(offset));
 		for_each_record(r, on) {
-			if (r < site && r->type == PERF_RECORD_TEXT_POKE && r->new_len > TEMPLATE_SIZE &&
-			    r->addr == site->addr + JMP_SIZE + offset)
+			if (r < site && r->type == PERF_RECORD_TEXT_POKE &&
+			    r->new_len > TEMPLATE_SIZE && r->addr == site->addr + JMP_SIZE + offset)
 				slot = r;
 		}
 		if (!slot || !slot_is_whole(slot) || !slot_leaves(slot, off))

@@ -15,7 +15,8 @@ load() {
 # Frames that the unwinder did not confirm start with a question mark.
 dumped_stack_is_whole() {
 	dmesg | sed -n 's/^[^]]*\] *\([a-zA-Z_][^ +]*\)+0x.*/\1/p' | tr '\n' ' ' |
-		grep -o 'optprobe_late_call optprobe_drive .* entry_SYSCALL_64' | cut -c1-100 | grep .
+		grep -o 'optprobe_late_call optprobe_drive .* entry_SYSCALL_64' |
+		cut -c1-100 | grep .
 }
 
 optimization_toggles_under_load() {

@@ -302,7 +302,8 @@ static void check_stack(struct pt_regs *regs)
 		if (!ip)
 			break;
 		if (ip == driver_caller)
-			found = is_in(last, optprobe_drive) && is_in(before_last, unwinding->function);
+			found = is_in(last, optprobe_drive) &&
+				is_in(before_last, unwinding->function);
 	}
 
 	if (found && state.regs && user_mode(state.regs))
