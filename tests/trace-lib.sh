@@ -2,6 +2,11 @@
 # shellcheck shell=bash disable=SC2154
 # Hardware traces of a guest, for a suite or a benchmark. See docs/hardware-traces.md.
 
+if [ "$host_arch" != x86_64 ]; then
+	echo "ok - hardware traces # SKIP qemu-trace needs libipt, which Debian has only for x86"
+	exit 0
+fi
+
 # record_traces patching|quiet: leaves PMU.data, PMU.trace and PMU.ran for each of
 # the architecture's PMUs, and qemu-trace's counts in "counts".
 record_traces() {
