@@ -171,7 +171,7 @@ static void sort_snapshot(struct text_snapshot *snapshot)
 		struct text_segment *prev = &segments[kept], *next = &segments[i];
 
 		if (next->addr + next->len <= prev->addr + prev->len) {
-			free(next->data);
+			release_segment(next);
 			continue;
 		}
 		prev->len = min(prev->len, next->addr - prev->addr);
