@@ -10,7 +10,13 @@
 
 ARCH ?= $(shell uname -m)
 TEST_ARCH := $(patsubst x86,x86_64,$(patsubst aarch64,arm64,$(ARCH)))
-KDIR ?= $(or $(abs_objtree),$(abspath $(or $(O),$(KBUILD_OUTPUT),../../../..)))
+
+# The kernel under test is the one built here, or else the one that is running.
+OBJTREE := $(or $(abs_objtree),$(abspath $(or $(O),$(KBUILD_OUTPUT),../../../..)))
+INSTALLED := /lib/modules/$(shell uname -r)
+KDIR ?= $(if $(wildcard $(OBJTREE)/Module.symvers),$(OBJTREE),$(INSTALLED)/build)
+SAMPLE := $(firstword $(wildcard $(KDIR)/samples/dyn_text/*.ko \
+	$(dir $(KDIR))kernel/samples/dyn_text/*.ko))
 
 CFLAGS += -O2 -g -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE $(KHDR_INCLUDES)
 LDLIBS += -lpthread
@@ -20,9 +26,9 @@ PROGRAMS := $(filter-out $(FOREIGN),$(basename $(wildcard *.c)))
 
 TEST_GEN_PROGS := $(filter %_test,$(PROGRAMS))
 TEST_GEN_FILES := $(filter-out %_test,$(PROGRAMS)) $(notdir $(patsubst %.c,%.ko,\
-	$(filter-out %.mod.c,$(wildcard modules/*.c))))
+	$(filter-out %.mod.c,$(wildcard modules/*.c))) $(SAMPLE))
 TEST_PROGS := $(filter-out $(addsuffix .sh,$(FOREIGN)),$(wildcard *_test.sh))
-TEST_FILES := lib.sh $(wildcard $(KDIR)/samples/dyn_text/*.ko)
+TEST_FILES := lib.sh
 LOCAL_HDRS := $(wildcard lib/*.h)
 EXTRA_CLEAN = $(OUTPUT)/.objects $(OUTPUT)/.modules
 
@@ -45,6 +51,11 @@ kbuild:
 
 $(OUTPUT)/%.ko: kbuild
 	@cp -pu $(OUTPUT)/.modules/$(@F) $@
+
+ifneq ($(SAMPLE),)
+$(OUTPUT)/$(notdir $(SAMPLE)): $(SAMPLE)
+	cp $< $@
+endif
 
 # Makes OUTPUT complete in itself.
 copies: all
