@@ -33,7 +33,8 @@ die() {
 case $top$cache in
 *[[:space:]:,]*)
 	die "kbuild and QEMU cannot use a path with a space, colon or comma" \
-		"checkout: $top" "cache:    $cache (set KTEXT_CACHE to move it)"
+		"checkout: $top (move it, or clone it again elsewhere)" \
+		"cache:    $cache (set KTEXT_CACHE to move it)"
 	;;
 esac
 
