@@ -5,8 +5,6 @@ set -euo pipefail
 shopt -s inherit_errexit
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
-build=$top/build
-tree=$build/linux
 cache=${KTEXT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ktext}
 jobs=${JOBS:-$(nproc)}
 host_arch=$(uname -m | sed s/aarch64/arm64/)
@@ -30,13 +28,30 @@ die() {
 	exit 1
 }
 
-case $top$cache in
-*[[:space:]:,]*)
-	die "kbuild and QEMU cannot use a path with a space, colon or comma" \
-		"checkout: $top (move it, or clone it again elsewhere)" \
-		"cache:    $cache (set KTEXT_CACHE to move it)"
-	;;
-esac
+digest() {
+	sha256sum | cut -c1-16
+}
+
+# kbuild cannot work in a path with a space, or with what else make and sh give a meaning.
+suits_kbuild() {
+	[[ $1 != *[[:space:]:,=%\#\$\&\;\(\)\'\"]* ]]
+}
+
+suits_kbuild "$cache" ||
+	die "kbuild cannot use the path of the cache, $cache" \
+		"set KTEXT_CACHE to one without spaces or any of :,=%#\$&;()'\""
+
+build=$top/build
+if ! suits_kbuild "$top"; then
+	[[ -L $build || ! -e $build ]] ||
+		die "kbuild cannot use the path $build" "move it away, and the cache will be used instead"
+	[ -L "$build" ] || ln -s "$cache/builds/$(digest <<<"$top")" "$build"
+fi
+if [ -L "$build" ]; then
+	build=$(readlink -m "$build")
+	mkdir -p "$build"
+fi
+tree=$build/linux
 
 # Sets the names that Debian, the toolchain and kbuild have for an architecture.
 use_arch() {
@@ -56,10 +71,6 @@ lock() {
 	flock -n "$lock_fd" && return
 	say "waiting for another job that uses $1"
 	flock "$lock_fd"
-}
-
-digest() {
-	sha256sum | cut -c1-16
 }
 
 # Replaces FILE with standard input, keeping its mtime if nothing changed.

@@ -6,8 +6,10 @@ set -euo pipefail
 # shellcheck source=tests/tap.sh
 . "$top/tests/tap.sh"
 
-selftests=$top/build/$arch/$flavour-selftests
-vmlinux=$top/build/$arch/$flavour/vmlinux
+build=$top/build
+[ ! -L "$build" ] || build=$(readlink "$build")
+selftests=$build/$arch/$flavour-selftests
+vmlinux=$build/$arch/$flavour/vmlinux
 tracefs=/sys/kernel/tracing
 export PERF_PAGER=cat
 
