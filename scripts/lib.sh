@@ -64,6 +64,15 @@ use_arch() {
 	root=$build/$arch/root
 }
 
+# A guest's root may do to shared files only what QEMU may, and perf reads only files that
+# root owns. So an ordinary user's QEMU runs in a namespace where that user is root.
+need_user_namespace() {
+	((EUID == 0)) || unshare --map-root-user true ||
+		die "guests need a user namespace, and this user may not create one" \
+			"as root, run: sysctl kernel.unprivileged_userns_clone=1" \
+			"in a chroot or a container that forbids them, run this as root"
+}
+
 # Holds a lock on PATH until the script exits.
 lock() {
 	mkdir -p "$(dirname "$1")"
