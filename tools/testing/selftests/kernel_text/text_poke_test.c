@@ -2,12 +2,14 @@
 /* Each writer of kernel text records exactly what it wrote. */
 #include <pthread.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "lib/bpf.h"
 #include "lib/replay.h"
 
 #define SCHEDSTATS	"/proc/sys/kernel/sched_schedstats"
-#define BRANCH_RANGE	(128 << 20)
+#define MIB		(1 << 20)
+#define BRANCH_RANGE	(128 * MIB)
 #define ROUNDS		6
 
 /* Text to watch besides the kernel's own, and what the last action recorded. */
@@ -147,14 +149,21 @@ static bool bpf_replays(void)
 static bool bpf_plt_replays(void)
 {
 	uint64_t low = bpf_text(filter).start;
-	int fillers[900], count = 0;
+	const struct rlimit files = { 4096, 4096 };
+	int fillers[3500];
+	size_t count = 0;
 
-	bpf_array(4096, 2 * BRANCH_RANGE / 4096);
+	if (setrlimit(RLIMIT_NOFILE, &files))
+		fail_errno("raising the limit of open files");
+
+	/* In pieces, which also fit the hole below an aligned mapping such as PCI's. */
+	for (int size = 0; size < 2 * BRANCH_RANGE; size += MIB)
+		bpf_array(4096, MIB / 4096);
 	do {
 		filter = bpf_filter("far", 0);
 		fillers[count++] = filter;
 		extra = bpf_text(filter);
-	} while (count < 900 && extra.start < low + 2 * BRANCH_RANGE);
+	} while (count < ARRAY_SIZE(fillers) && extra.start < low + 2 * BRANCH_RANGE);
 
 	while (--count)
 		close(fillers[count - 1]);
