@@ -49,12 +49,24 @@ load() {
 	declare -g $1
 }
 
+# list_trace PERF RECORDING
+list_trace() {
+	"$1" script -i "$2" --itrace=i1ie --ns -F cpu,time,flags,ip,sym,insn 2>warnings
+}
+
 # decode PERF PMU [RECORDING]: loads the counts of compare-trace.
 decode() {
 	local counts
 
-	counts=$("$1" script -i "${3:-$2.data}" --itrace=i1ie --ns -F cpu,time,flags,ip,sym,insn \
-		2>warnings | ./compare-trace "$2" symbols)
+	counts=$(list_trace "$1" "${3:-$2.data}" | ./compare-trace "$2" symbols)
+	load "$counts"
+}
+
+# decode_unmarked PERF PMU: the same, as if what is marked as unconfirmed were missing.
+decode_unmarked() {
+	local counts
+
+	counts=$(list_trace "$1" "$2.data" | grep -v 'u)\?  *ff' | ./compare-trace "$2" symbols)
 	load "$counts"
 }
 

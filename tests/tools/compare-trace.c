@@ -68,6 +68,14 @@ static struct slot *next_that_ran(unsigned int cpu)
 	return slot;
 }
 
+/* The flags stand in front of the address, and "u" or "u)" ends them. */
+static int is_marked(const char *line, const char *address)
+{
+	while (--address > line && strchr(" )", *address))
+		;
+	return *address == 'u';
+}
+
 int main(int argc, char **argv)
 {
 	long ran = 0, decoded = 0, missing = 0, invented = 0, unnamed = 0, errors = 0;
@@ -104,7 +112,7 @@ int main(int argc, char **argv)
 
 		backwards += time < last_time;
 		last_time = time;
-		unconfirmed += !!strstr(line, "u)");
+		unconfirmed += is_marked(line, address);
 		slot = slot_of(cpu, address, bytes ? bytes + strlen(" insn:") : "");
 		name = address + ADDRESS_DIGITS + 1;
 		unnamed += !strncmp(name, "[unknown]", strlen("[unknown]"));

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: trace-workload quiet | patching | racing | run COMMAND
+ * usage: trace-workload quiet | patching | racing | silent | run COMMAND
  *
  * Makes system calls while QEMU logs them, with or without changing the kernel's
  * code in every way meanwhile. When racing, three other CPUs run that code.
+ * The silent changes are those that may leave no sign in a trace.
  * Standard input and output lead to QEMU's QMP monitor.
  * tests/guest/hardware-trace prepares what would be slow to log.
  */
@@ -91,13 +92,18 @@ static void set(const char *path, const char *value)
 	make_syscalls(20);
 }
 
+static void insert_module(const char *path)
+{
+	int fd = open_to(O_RDONLY, path);
+
+	if (syscall(SYS_finit_module, fd, "", 0) || close(fd))
+		err(1, "loading %s", path);
+}
+
 /* Returns a file that runs the module when it is read. */
 static int load_target(void)
 {
-	int fd = open_to(O_RDONLY, "/tmp/test_target.ko");
-
-	if (syscall(SYS_finit_module, fd, "", 0) || close(fd))
-		err(1, "loading test_target.ko");
+	insert_module("/tmp/test_target.ko");
 	return open_to(O_RDONLY, TARGET);
 }
 
@@ -157,6 +163,13 @@ static void patch_everything(void)
 	run_module();
 	run_bpf("first", 10);
 	run_bpf("second", 20);
+}
+
+static void patch_silently(void)
+{
+	insert_module("/tmp/perf_silent_key.ko");
+	for (int i = 0; i < 10; i++)
+		set("/proc/sys/kernel/sched_schedstats", i % 2 ? "0" : "1");
 }
 
 static void move_to(int cpu)
@@ -273,9 +286,10 @@ int main(int argc, char **argv)
 	const char *mode = argc > 1 ? argv[1] : "";
 	bool patching = !strcmp(mode, "patching"), racing = !strcmp(mode, "racing");
 	bool quiet = !strcmp(mode, "quiet"), command = argc == 3 && !strcmp(mode, "run");
+	bool silent = !strcmp(mode, "silent");
 
-	if (!patching && !racing && !quiet && !command)
-		errx(2, "usage: trace-workload quiet | patching | racing | run COMMAND");
+	if (!patching && !racing && !silent && !quiet && !command)
+		errx(2, "usage: trace-workload quiet | patching | racing | silent | run COMMAND");
 
 	/* The first program makes the kernel parse its BTF, and fill 2 MiB with traps. */
 	if (patching || racing)
@@ -290,6 +304,8 @@ int main(int argc, char **argv)
 	make_syscalls(quiet ? 5000 : 20);
 	if (patching)
 		patch_everything();
+	if (silent)
+		patch_silently();
 	for (int round = 0; racing && round < RACE_ROUNDS; round++)
 		race(round);
 	if (command && system(argv[2]))

@@ -32,9 +32,6 @@ static struct function {
 	{ .name = "text_reader_time" },
 	{ .name = "text_log" },
 	{ .name = "text_readers_append" },
-	{ .name = "kprobe_int3_handler" },
-	{ .name = "kprobe_breakpoint_handler" },
-	{ .name = "kprobe_breakpoint_ss_handler" },
 	{ .name = "perf_event_comm_output", PERF_RECORD_COMM },
 	{ .name = "perf_event_switch_output", PERF_RECORD_SWITCH },
 };
@@ -42,9 +39,6 @@ static struct function {
 static struct function *const output_begin = functions, *const renames = functions + 1;
 static struct function *const journal_clock = functions + 2, *const journal_time = functions + 3;
 static struct function *const hook_log = functions + 4, *const journal_append = functions + 5;
-static struct function *const kprobe_handlers = functions + 6;
-
-#define NR_KPROBE_HANDLERS	3
 
 /* The records that are written in a known order: each CPU's switches, and the rest. */
 static struct stream {
@@ -54,37 +48,28 @@ static struct stream {
 
 static uint64_t now;
 
-void clock_read_kallsyms(FILE *file)
+void clock_add_symbol(const char *name, uint64_t addr)
 {
-	struct function *open = NULL;
-	char name[512];
-	uint64_t addr;
+	static struct function *open;
 
-	while (fscanf(file, "%" SCNx64 " %*c %511s%*[^\n]", &addr, name) == 2) {
-		if (open && addr > open->start) {
-			open->end = addr;
-			open = NULL;
-		}
-		for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
-			if (!strcmp(name, functions[i].name)) {
-				open = &functions[i];
-				open->start = addr;
-			}
-		}
+	if (open && addr > open->start) {
+		open->end = addr;
+		open = NULL;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
-		if (!functions[i].end && (&functions[i] < kprobe_handlers || functions[i].record_type))
-			errx(1, "kallsyms has no address for %s", functions[i].name);
+		if (!strcmp(name, functions[i].name)) {
+			open = &functions[i];
+			open->start = addr;
+		}
 	}
 }
 
-bool enters_kprobe_handler(const struct step *step)
+void clock_check_symbols(void)
 {
-	for (int i = 0; i < NR_KPROBE_HANDLERS; i++) {
-		if (step->insn && step->pc == kprobe_handlers[i].start)
-			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
+		if (!functions[i].end)
+			errx(1, "kallsyms has no address for %s", functions[i].name);
 	}
-	return false;
 }
 
 void clock_add_record(const struct timed_record *record)

@@ -4,11 +4,14 @@
  * that a trace unit asks for by itself: when it synchronises, and unless they are
  * sparse at an exception, an exception return and an ISB.
  */
+#include <string.h>
+
 #include "qemu-trace.h"
 
 #define TRACE_ID(cpu)	(0x10 + 2 * (cpu))	/* Linux's */
 #define SYNC_PERIOD	4096
 #define MAX_SPECULATION	32
+#define MAX_RETURNS	15
 
 enum header {
 	TRACE_INFO		= 0x01,
@@ -40,9 +43,11 @@ enum header {
 
 /* Words of perf's description of the trace, and then of each CPU. */
 enum { INFO_CPUS = 1, INFO_SNAPSHOTS, INFO_FIRST_CPU };
-enum { INFO_MAGIC, INFO_PARAMETERS = 2, INFO_IDR1 = 6, INFO_IDR8 = 8, INFO_DEVARCH = 10 };
+enum { INFO_MAGIC, INFO_PARAMETERS = 2, INFO_CONFIGR, INFO_IDR1 = 6, INFO_IDR8 = 8,
+       INFO_DEVARCH = 10 };
 #define MAGIC_ETMV4	0x4040404040404040
 #define IDR1_ETMV4_4	0x4100f440
+#define CONFIGR_RS	(1 << 12)
 
 static const uint8_t exception_types[] = {
 	[EXCEPTION_CALL] = 2, [EXCEPTION_BREAKPOINT] = 6, [EXCEPTION_FETCH] = 11,
@@ -56,6 +61,8 @@ static struct {
 	unsigned int atoms, nr_atoms, since_sync;
 	unsigned int uncommitted, branches;
 	uint64_t last_address, last_ticks;
+	uint64_t returns[MAX_RETURNS];	/* a ring, with 0 for none */
+	unsigned int top;
 	uint32_t tid;	/* plus one; 0 until it is known */
 } cpus[MAX_CPUS], *cpu;
 
@@ -182,10 +189,12 @@ static void put_sync(void)
 	put(TRACE_INFO);
 	put(0);
 	cpu->since_sync = 0;
+	memset(cpu->returns, 0, sizeof(cpu->returns));
 }
 
 static void trace_on(uint64_t pc)
 {
+	memset(cpu->returns, 0, sizeof(cpu->returns));
 	put_header(TRACE_ON);
 	put_address_as(ADDRESS_AND_CONTEXT, pc);
 }
@@ -210,6 +219,7 @@ static void describe(uint64_t *info)
 			unit[INFO_IDR1] = IDR1_ETMV4_4;
 			unit[INFO_DEVARCH] = unit[INFO_DEVARCH + 1];
 		}
+		unit[INFO_CONFIGR] |= options.compress_returns ? CONFIGR_RS : 0;
 		unit[INFO_IDR8] = options.speculation ? MAX_SPECULATION : 0;
 		unit += INFO_PARAMETERS + 1 + unit[INFO_PARAMETERS];
 	}
@@ -223,6 +233,22 @@ static void begin(FILE *out, const struct step *step, uint64_t ticks)
 	start(step->next, ticks);
 }
 
+/* Keeps the return stack. Returns whether that predicts where @step leads. */
+static bool is_predicted(const struct step *step)
+{
+	if (step->insn->calls) {
+		cpu->top = (cpu->top + 1) % MAX_RETURNS;
+		cpu->returns[cpu->top] = step->pc + 4;
+	}
+	if (!options.compress_returns || !step->insn->returns ||
+	    cpu->returns[cpu->top] != step->next)
+		return false;
+
+	cpu->returns[cpu->top] = 0;
+	cpu->top = (cpu->top + MAX_RETURNS - 1) % MAX_RETURNS;
+	return true;
+}
+
 static void put_insn(const struct step *step, uint64_t ticks)
 {
 	enum insn_kind kind = step->insn->kind;
@@ -231,7 +257,8 @@ static void put_insn(const struct step *step, uint64_t ticks)
 	put_branch(!conditional || step->next != step->pc + 4, conditional, step->pc);
 	if (kind == INSN_ERET && !options.ete)
 		put_header(EXCEPTION_RETURN);
-	if ((kind == INSN_INDIRECT || kind == INSN_ERET) && in_kernel(step->next))
+	if (!is_predicted(step) && (kind == INSN_INDIRECT || kind == INSN_ERET) &&
+	    in_kernel(step->next))
 		put_address(step->next);
 	if (kind == INSN_ISB || kind == INSN_ERET)
 		offer_timestamp(ticks);

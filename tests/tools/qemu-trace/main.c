@@ -12,7 +12,7 @@
  *   --sparse-time       give the time only when synchronising, or after a long sleep
  *   --overflows         lose a part now and then
  *   --snapshots         keep only what a small buffer held at some moments
- *   --compress-returns  Intel PT
+ *   --compress-returns  leave out the address of a return to the last call
  *   --speculation       CoreSight: with atoms that are cancelled and mispredicted
  *   --ete               CoreSight: ETE and TRBE; the recording must be for that
  *   --shared-sink       CoreSight: one buffer for all CPUs
@@ -45,6 +45,15 @@ static struct cpu {
 	struct step last;
 	uint64_t steps;
 } cpus[MAX_CPUS];
+
+static struct {
+	const char *name;
+	uint64_t addr;
+} kprobe_handlers[] = {
+	{ .name = "kprobe_int3_handler" },
+	{ .name = "kprobe_breakpoint_handler" },
+	{ .name = "kprobe_breakpoint_ss_handler" },
+};
 
 static size_t nr_outputs;
 static uint64_t insns, breakpoints, kprobe_breakpoints;
@@ -137,7 +146,8 @@ static bool visit(const struct step *step)
 
 	insns += step->insn && in_kernel(step->pc);
 	breakpoints += !step->insn && step->exception == EXCEPTION_BREAKPOINT;
-	kprobe_breakpoints += enters_kprobe_handler(step);
+	for (size_t i = 0; i < ARRAY_SIZE(kprobe_handlers); i++)
+		kprobe_breakpoints += step->insn && step->pc == kprobe_handlers[i].addr;
 	return insns < options.limit && !clock_stops(step);
 }
 
@@ -216,6 +226,21 @@ static void close_output(struct output *o)
 	recording_add_trace(&o->recording, fragments, nr);
 }
 
+static void read_kallsyms(FILE *file)
+{
+	char name[512];
+	uint64_t addr;
+
+	while (fscanf(file, "%" SCNx64 " %*c %511s%*[^\n]", &addr, name) == 2) {
+		clock_add_symbol(name, addr);
+		for (size_t i = 0; i < ARRAY_SIZE(kprobe_handlers); i++) {
+			if (!strcmp(name, kprobe_handlers[i].name))
+				kprobe_handlers[i].addr = addr;
+		}
+	}
+	clock_check_symbols();
+}
+
 static void read_options(int argc, char **argv)
 {
 	const struct option known[] = {
@@ -243,7 +268,7 @@ static void read_options(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	read_options(argc, argv);
-	clock_read_kallsyms(open_file(argv[optind + 1], "r"));
+	read_kallsyms(open_file(argv[optind + 1], "r"));
 	for (int i = optind + 2; i < argc; i++)
 		open_output(&outputs[nr_outputs++], argv[i]);
 

@@ -142,6 +142,8 @@ static struct insn decode_listed(size_t offset)
 	if (listing.is_arm64) {
 		memcpy(&word, bytes, sizeof(word));
 		insn.kind = arm64_kind(word);
+		insn.calls = word >> 26 == 0x25 || (word & 0xfee00000) == 0xd6200000;
+		insn.returns = (word & 0xffe00000) == 0xd6400000;
 	} else {
 		insn = decode_x86(bytes, listing.size - offset, listing.pc + offset);
 	}

@@ -26,7 +26,7 @@ enum insn_kind {
 struct insn {
 	uint16_t offset;	/* in its block */
 	uint8_t len, kind;
-	bool calls, returns;	/* x86: in a way that return compression follows */
+	bool calls, returns;	/* in a way that return compression follows */
 	uint8_t bytes[15];
 };
 
@@ -93,14 +93,14 @@ struct fragment {
 void recording_add_trace(struct recording *recording, const struct fragment *fragments, size_t nr);
 
 /* clock.c. It is given every step: clock_starts() until that says yes, and then clock_step(). */
-void clock_read_kallsyms(FILE *file);
+void clock_add_symbol(const char *name, uint64_t addr);
+void clock_check_symbols(void);
 void clock_add_record(const struct timed_record *record);
 bool clock_starts(const struct step *step);
 bool clock_stops(const struct step *step);
 /* Returns the record that @step begins to write, if any. */
 const struct timed_record *clock_step(const struct step *step);
 uint64_t clock_read(unsigned int cpu);
-bool enters_kprobe_handler(const struct step *step);
 
 /* sink.c */
 #define FRAME_SIZE	16

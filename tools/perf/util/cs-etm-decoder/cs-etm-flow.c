@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/kernel.h>
+
 #include "cs-etm-flow.h"
 #include "debug.h"
 #include "ktext/ktext.h"
@@ -21,8 +23,8 @@ static void refute(struct cs_etm_fit *fit)
 	fit->refuted++;
 	if (is_misfit(fit))
 		pr_warning_once("Warning: the kernel's code does not fit this trace. It is of another build, or at another\n"
-				"address. Use perf record --kcore, or the right --vmlinux. From here on, only what an\n"
-				"address in the trace fits is shown. That too may fit by chance, and has the flag u.\n");
+				"address. Use perf record --kcore, or the right --vmlinux. Only what an address in the\n"
+				"trace fits is shown. That too may fit by chance, and has the flag u.\n");
 }
 
 static bool is_kernel_range(const ocsd_generic_trace_elem *elem)
@@ -60,10 +62,20 @@ static void start_stretch(struct cs_etm_flow *flow, u64 addr)
 	flow->queue->held = 0;
 	flow->next = 0;
 	flow->error = CS_ETM_ERR_NONE;
-	flow->near_poke = false;
+	flow->near_poke = flow->astray;
 	flow->returned = false;
+	flow->indirect = false;
 	flow->stretch.start = addr >> 63 ? addr : 0;
 	flow->stretch.nr_atoms = 0;
+	if (flow->stretch.predicts_returns)
+		flow->stretch.returns = flow->returns;
+}
+
+static void forget_returns(struct cs_etm_flow *flow, bool astray)
+{
+	flow->returns.count = 0;
+	flow->stretch.returns.count = 0;
+	flow->astray = astray && flow->stretch.predicts_returns;
 }
 
 /* Releases or drops what is held, and reports any error. The CPU goes on at @addr, if not 0. */
@@ -87,15 +99,28 @@ static void settle(struct cs_etm_flow *flow, bool confirmed, u64 addr)
 			flow->error_addr = held_packet(queue, 0)->start_addr;
 		drop_held(queue);
 	}
-	for (i = 0; (!confirmed || is_in_doubt(flow->fit)) && i < queue->held; i++)
+	for (i = 0; (!confirmed || is_in_doubt(flow->fit)) && i < queue->held; i++) {
 		held_packet(queue, i)->unconfirmed = true;
+		held_packet(queue, i)->rival = 0;
+	}
 
+	if (flow->error)
+		forget_returns(flow, true);
 	packet = flow->error ? flow->queue_gap(flow) : NULL;
 	if (packet) {
 		packet->error = flow->error;
 		packet->start_addr = flow->error_addr;
 	}
 	start_stretch(flow, addr);
+}
+
+static bool are_alike(struct cs_etm_returns a, struct cs_etm_returns b)
+{
+	while (a.count || b.count) {
+		if (cs_etm_returns__pop(&a) != cs_etm_returns__pop(&b))
+			return false;
+	}
+	return true;
 }
 
 /* Near a poke, the library's ranges give way to those that lead to @end. */
@@ -107,8 +132,15 @@ static bool walk_again(struct cs_etm_flow *flow, const struct cs_etm_event *end)
 	struct cs_etm_packet last;
 	u32 i;
 
-	if (!flow->near_poke || !stretch->start || !cs_etm_stretch__walk(stretch, end))
+	if (!flow->near_poke || !stretch->start ||
+	    queue->packet_count - queue->held > CS_ETM_PACKET_MAX_BUFFER - CS_ETM_MAX_HELD ||
+	    !cs_etm_stretch__walk(stretch, end))
 		return false;
+
+	if (stretch->predicts_returns) {
+		flow->astray |= flow->error || !are_alike(flow->returns, stretch->returns);
+		flow->returns = stretch->returns;
+	}
 
 	last = queue->held ? queue->packet_buffer[queue->tail] : (struct cs_etm_packet){};
 	drop_held(queue);
@@ -130,7 +162,14 @@ static bool walk_again(struct cs_etm_flow *flow, const struct cs_etm_event *end)
 		packet = flow->queue_range(flow, &elem);
 		if (!packet)
 			break;
+		if (i < stretch->nr_atoms) {
+			packet->order = min(packet->order, stretch->atoms[i].time);
+			packet->tid = stretch->atoms[i].tid;
+		}
 		packet->text_time = range->time;
+		packet->rival = range->rival;
+		packet->unconfirmed = range->rival;
+		queue->awaits_time |= range->rival;
 		queue->held++;
 	}
 	packet = last.sample_type == CS_ETM_EXCEPTION_RET ? flow->queue_gap(flow) : NULL;
@@ -139,8 +178,26 @@ static bool walk_again(struct cs_etm_flow *flow, const struct cs_etm_event *end)
 		queue->held++;
 	}
 	flow->error = CS_ETM_ERR_NONE;
-	settle(flow, true, end->type == CS_ETM_EVENT_ADDRESS ? end->value : 0);
+	if (end->type == CS_ETM_EVENT_ATOMS)
+		settle(flow, false, stretch->next);
+	else
+		settle(flow, true, end->type == CS_ETM_EVENT_ADDRESS ? end->value : 0);
 	return true;
+}
+
+/* What came before a timestamp cannot have run a poke that came well after it. */
+static void take_timestamp(struct cs_etm_packet_queue *queue)
+{
+	struct cs_etm_packet *packet;
+	u32 i;
+
+	for (i = 0; queue->awaits_time && i < queue->packet_count; i++) {
+		packet = &queue->packet_buffer[(queue->tail - i) % CS_ETM_PACKET_MAX_BUFFER];
+		if (packet->rival >= queue->time + TEXT_TRACE_SLACK)
+			packet->unconfirmed = false;
+		packet->rival = 0;
+	}
+	queue->awaits_time = false;
 }
 
 static void check_pokes(struct cs_etm_flow *flow, u64 start, u64 end)
@@ -155,21 +212,31 @@ static void check_pokes(struct cs_etm_flow *flow, u64 start, u64 end)
 	flow->near_poke = pokes.last || pokes.next;
 }
 
+/* A long loop has no address in it. The walk goes on at @event. */
+static void cut_stretch(struct cs_etm_flow *flow, const struct cs_etm_event *event)
+{
+	u64 next = flow->error ? 0 : flow->next;
+
+	if (walk_again(flow, event)) {
+		flow->near_poke = true;
+		flow->next = flow->stretch.next;
+		if (next != flow->next)
+			fail(flow, CS_ETM_ERR_MISMATCH, flow->next);
+	} else if (next) {
+		settle(flow, false, next);
+		flow->next = next;
+	} else {
+		flow->stretch.start = 0;
+		flow->stretch.nr_atoms = 0;
+	}
+}
+
 static void take_atom(struct cs_etm_flow *flow, struct cs_etm_event *event)
 {
 	struct cs_etm_stretch *stretch = &flow->stretch;
-	u64 next = flow->next;
 
-	/* A long loop has no address in it. */
-	if (stretch->nr_atoms == CS_ETM_MAX_ATOMS) {
-		if (flow->error || !next) {
-			stretch->start = 0;
-			stretch->nr_atoms = 0;
-		} else {
-			settle(flow, false, next);
-			flow->next = next;
-		}
-	}
+	if (stretch->nr_atoms == CS_ETM_MAX_ATOMS)
+		cut_stretch(flow, event);
 
 	/* A timestamp knows better than a poke that may have fitted by chance. */
 	if (event->time != flow->atom_time)
@@ -177,10 +244,26 @@ static void take_atom(struct cs_etm_flow *flow, struct cs_etm_event *event)
 	flow->atom_time = event->time;
 
 	stretch->atoms[stretch->nr_atoms].time = event->time;
+	stretch->atoms[stretch->nr_atoms].tid = flow->queue->tid;
 	stretch->atoms[stretch->nr_atoms++].taken = event->value & 1;
 	event->value >>= 1;
 	if (!--event->nr_atoms)
 		cs_etm_log__pop(&flow->log);
+}
+
+/* For an address or a gap. */
+static void end_stretch(struct cs_etm_flow *flow, const struct cs_etm_event *event)
+{
+	if (walk_again(flow, event))
+		return;
+
+	if (event->type != CS_ETM_EVENT_ADDRESS) {
+		settle(flow, flow->returned, 0);
+		return;
+	}
+	if (flow->next && flow->next != event->value)
+		fail(flow, CS_ETM_ERR_MISMATCH, flow->next);
+	settle(flow, true, event->value);
 }
 
 /* Takes the events in front of the packet at @index. Returns that packet's own, if any. */
@@ -198,17 +281,19 @@ static struct cs_etm_event *catch_up(struct cs_etm_flow *flow, u32 index)
 		}
 
 		cs_etm_log__pop(&flow->log);
-		if (walk_again(flow, event))
-			continue;
-		if (event->type != CS_ETM_EVENT_ADDRESS) {
-			settle(flow, flow->returned, 0);
-			continue;
-		}
-		if (flow->next && flow->next != event->value)
-			fail(flow, CS_ETM_ERR_MISMATCH, flow->next);
-		settle(flow, true, event->value);
+		end_stretch(flow, event);
+		if (event->synced)
+			forget_returns(flow, false);
 	}
 	return event;
+}
+
+/* For when an indirect branch turns out to have no address. */
+static void take_return(struct cs_etm_flow *flow)
+{
+	if (flow->indirect && flow->stretch.predicts_returns)
+		flow->next = cs_etm_returns__pop(&flow->returns);
+	flow->indirect = false;
 }
 
 static bool add_range(struct cs_etm_flow *flow, const ocsd_generic_trace_elem *elem)
@@ -216,10 +301,16 @@ static bool add_range(struct cs_etm_flow *flow, const ocsd_generic_trace_elem *e
 	bool branch = elem->last_i_type == OCSD_INSTR_BR ||
 		      elem->last_i_type == OCSD_INSTR_BR_INDIRECT;
 
+	if (elem->last_i_subtype == OCSD_S_INSTR_BR_LINK && elem->last_instr_exec)
+		cs_etm_returns__push(&flow->returns, elem->en_addr);
+	flow->indirect = elem->last_i_type == OCSD_INSTR_BR_INDIRECT && elem->last_instr_exec;
+
+	/* Only the kernel's code can be walked again. */
 	if (!is_kernel_range(elem)) {
-		if (flow->queue->held || flow->error)
-			settle(flow, flow->returned, 0);
-		return true;
+		flow->next = 0;
+		if (flow->astray)
+			fail(flow, CS_ETM_ERR_MISMATCH, elem->st_addr);
+		return !flow->astray;
 	}
 
 	check_pokes(flow, elem->st_addr, elem->en_addr);
@@ -239,16 +330,18 @@ static bool add_range(struct cs_etm_flow *flow, const ocsd_generic_trace_elem *e
 /* The library walks up to an exception's address whatever is in the way. */
 static void take_exception(struct cs_etm_flow *flow, const struct cs_etm_event *event)
 {
-	u64 from = flow->stretch.nr_atoms ? flow->next : flow->stretch.start, to = event->value;
+	u64 from, to = event->value;
 
 	cs_etm_log__pop(&flow->log);
+	if (event->type == CS_ETM_EVENT_EXCEPTION)
+		take_return(flow);
+	from = flow->stretch.nr_atoms ? flow->next : flow->stretch.start;
 	if (event->type == CS_ETM_EVENT_EXCEPTION_AT_TARGET && !from)
 		from = to;
-	if (from && from != to) {
+	if (from >> 63 && from != to) {
 		/* A range that goes elsewhere must have met a poke soon. */
 		check_pokes(flow, from, to - from < 4096 ? to : from + 4096);
-		if (!cs_etm_stretch__is_straight(&flow->stretch, flow->queue->time, from, to) &&
-		    !flow->error)
+		if (!cs_etm_stretch__is_straight(&flow->stretch, flow->queue->time, from, to))
 			fail(flow, CS_ETM_ERR_MISMATCH, from);
 	} else if (!from && flow->queue->held && !flow->returned) {
 		fail(flow, CS_ETM_ERR_MISMATCH, to);
@@ -274,9 +367,9 @@ bool cs_etm_flow__element(struct cs_etm_flow *flow, const ocsd_generic_trace_ele
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
 		if (replaced)
 			return false;
-		/* The trace unit's return stack has stood in for an address. */
-		if (flow->queue->held && !flow->next && !flow->error)
-			settle(flow, true, 0);
+		if (!is_kernel_range(elem) && (flow->queue->held || (flow->error && !flow->astray)))
+			settle(flow, flow->returned, 0);
+		take_return(flow);
 		if (event && event->type == CS_ETM_EVENT_ATOMS)
 			take_atom(flow, event);
 		return add_range(flow, elem);
@@ -290,8 +383,10 @@ bool cs_etm_flow__element(struct cs_etm_flow *flow, const ocsd_generic_trace_ele
 		flow->replaced = false;
 		settle(flow, true, 0);
 		return true;
-	case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
+		take_timestamp(flow->queue);
+		return true;
+	case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
 	case OCSD_GEN_TRC_ELEM_CYCLE_COUNT:
 	case OCSD_GEN_TRC_ELEM_EVENT:
 	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
@@ -315,4 +410,10 @@ void cs_etm_flow__end(struct cs_etm_flow *flow)
 
 	if (!walk_again(flow, &gap))
 		settle(flow, flow->returned, 0);
+}
+
+void cs_etm_flow__abort(struct cs_etm_flow *flow)
+{
+	fail(flow, CS_ETM_ERR_MISMATCH, flow->stretch.start);
+	settle(flow, false, 0);
 }

@@ -9,7 +9,8 @@
  *
  * So ranges are held in the packet queue until an address bears them out. Near a
  * poke, they are replaced with those that it does. Some get no address, as when
- * tracing stops. Those are marked, or dropped if there is reason for doubt.
+ * tracing stops. Those are marked, or dropped if there is reason for doubt. Where
+ * the old and the new instruction both fit, the ranges are marked too.
  */
 #ifndef INCLUDE__CS_ETM_FLOW_H__
 #define INCLUDE__CS_ETM_FLOW_H__
@@ -25,9 +26,15 @@ struct cs_etm_fit {
 	u64 confirmed, refuted;
 };
 
+/* Whether it is worth going on to find out, after @bytes of trace. */
+static inline bool cs_etm_fit__is_open(const struct cs_etm_fit *fit, u64 bytes)
+{
+	return fit->confirmed + fit->refuted < 256 && bytes < 256 * 1024;
+}
+
 /* Of one trace ID. The caller sets the first four, and the stretch's text and properties. */
 struct cs_etm_flow {
-	struct cs_etm_fit *fit;	/* shared with the decoder's other trace IDs */
+	struct cs_etm_fit *fit;	/* shared by all the trace IDs */
 	struct cs_etm_packet_queue *queue;
 	/* These return the packet that they have queued, or NULL if there is no room. */
 	struct cs_etm_packet *(*queue_range)(struct cs_etm_flow *flow,
@@ -40,6 +47,9 @@ struct cs_etm_flow {
 	u64 atom_time;		/* of the last one */
 	bool near_poke;		/* is a range since then */
 	bool returned;		/* the last one ended in an ERET */
+	bool indirect;		/* or in any indirect branch */
+	bool astray;		/* the library's return stack is no longer that of the trace unit */
+	struct cs_etm_returns returns;
 	u32 replaced_index;	/* of an exception whose range has been queued already */
 	bool replaced;
 	struct cs_etm_log log;
@@ -52,5 +62,7 @@ bool cs_etm_flow__element(struct cs_etm_flow *flow, const ocsd_generic_trace_ele
 void cs_etm_flow__queued(struct cs_etm_flow *flow, const ocsd_generic_trace_elem *elem, u32 count);
 /* Where the trace ends. */
 void cs_etm_flow__end(struct cs_etm_flow *flow);
+/* Where the library has given up. */
+void cs_etm_flow__abort(struct cs_etm_flow *flow);
 
 #endif /* INCLUDE__CS_ETM_FLOW_H__ */

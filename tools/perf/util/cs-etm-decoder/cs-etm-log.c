@@ -15,8 +15,10 @@ static void push(struct cs_etm_log *log, struct cs_etm_event event)
 {
 	if (log->end - log->oldest == CS_ETM_LOG_SIZE)
 		log->events[++log->oldest % CS_ETM_LOG_SIZE].type = CS_ETM_EVENT_GAP;
+	event.synced = log->synced || event.type == CS_ETM_EVENT_GAP;
 	log->events[log->end++ % CS_ETM_LOG_SIZE] = event;
 	log->wants_address = false;
+	log->synced = false;
 }
 
 void cs_etm_log__cut(struct cs_etm_log *log, u32 index)
@@ -97,6 +99,9 @@ void cs_etm_log__add(struct cs_etm_log *log, const ocsd_etmv4_i_pkt *packet, u32
 	case ETM4_PKT_I_MISPREDICT:
 		add_atoms(log, packet, event);
 		mispredict(log);
+		break;
+	case ETM4_PKT_I_TRACE_INFO:
+		log->synced = true;
 		break;
 	case ETM4_PKT_I_TRACE_ON:
 	case ETM4_PKT_I_Q:

@@ -28,12 +28,14 @@ struct cs_etm_event {
 	u64 time;
 	u32 index;	/* of its packet in the trace */
 	u8 type, nr_atoms;
+	bool synced;	/* the trace unit has just emptied its return stack */
 };
 
 /* Starts out as zeroes. */
 struct cs_etm_log {
 	u32 oldest, end;
 	bool wants_address;	/* for the newest, an exception */
+	bool synced;		/* for the next */
 	struct cs_etm_event events[CS_ETM_LOG_SIZE];
 };
 

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/kernel.h>
-#include <linux/time64.h>
 
 #include "../debug.h"
 #include "../tsc.h"
@@ -15,8 +14,7 @@
 /* Bytes of trace. What lies in the second half serves only to bear the first out. */
 #define HORIZON		128
 #define MAX_BLOCK_INSNS	4096
-/* How long before its record a CPU may run a new instruction. */
-#define RECORD_DELAY	(100 * NSEC_PER_USEC)
+#define MAX_STEPS	2048
 /* Limits on the search: with a lost record or the wrong kernel, no way fits. */
 #define MAX_TURNS	8
 #define MAX_VERSIONS	4
@@ -31,6 +29,18 @@ struct search {
 	int runs_left;
 };
 
+/* Where a run began a block. */
+struct step {
+	u64 ip, insn_cnt;
+	u64 progress;	/* in the trace */
+	u64 timestamp;
+};
+
+struct track {
+	unsigned int nr_steps;
+	struct step steps[MAX_STEPS];
+};
+
 struct run {
 	struct search *search;
 	struct intel_pt_decoder *decoder;
@@ -39,6 +49,13 @@ struct run {
 	unsigned int nr_turns;
 	struct intel_pt_place turns[MAX_TURNS];
 
+	/* Optional. It leaves its steps there; or with a detour, it stops where it meets them. */
+	struct track *track;
+	struct intel_pt_place detour;
+	unsigned int next_step;
+	bool met;
+
+	u64 timestamp;
 	bool left_kernel;
 	u64 reach;		/* in bytes; the horizon if nothing spoke against it */
 	struct intel_pt_route route;
@@ -46,22 +63,50 @@ struct run {
 
 /* Up to a branch, which @ip is left at, or to @to_ip. */
 static int walk_block(struct text_trace *text, struct intel_pt_insn *insn, uint64_t *insn_cnt,
-		      uint64_t *ip, u64 to_ip, u64 max_insn_cnt)
+		      uint64_t *ip, u64 to_ip, u64 max_insn_cnt, u64 *sum)
 {
 	u8 buf[INTEL_PT_INSN_BUF_SZ];
 	ssize_t len;
+	int i;
 
 	for (; !to_ip || *ip != to_ip; *ip += insn->length) {
 		len = text_trace__read(text, *ip, buf, sizeof(buf));
 		if (len <= 0 || intel_pt_get_insn(buf, len, 1, insn) ||
 		    ++*insn_cnt > MAX_BLOCK_INSNS)
 			return -EINVAL;
+		for (i = 0; i < insn->length; i++)
+			*sum = *sum * 257 + buf[i];
 		if (insn->branch != INTEL_PT_BR_NO_BRANCH || *insn_cnt == max_insn_cnt)
 			return 0;
 	}
 	insn->length = 0;
 	insn->op = INTEL_PT_OP_OTHER;
 	return 0;
+}
+
+/* Returns whether @run has come back to the track, as far on in the trace. */
+static bool take_step(struct run *run, u64 ip, u64 insn_cnt)
+{
+	u64 progress = (intel_pt_decoder_pos(run->decoder) + 1) * 64 -
+		       intel_pt_decoder_tnt_cnt(run->decoder);
+	struct track *track = run->track;
+	unsigned int i;
+
+	if (!run->detour.time && track->nr_steps < MAX_STEPS)
+		track->steps[track->nr_steps++] = (struct step){
+			ip, insn_cnt, progress, run->timestamp
+		};
+	if (!run->detour.time || insn_cnt <= run->detour.insn_cnt)
+		return false;
+
+	for (i = run->next_step; i < track->nr_steps && track->steps[i].progress <= progress; i++) {
+		run->met = track->steps[i].progress == progress && track->steps[i].ip == ip;
+		if (run->met || track->steps[i].progress < progress)
+			run->next_step = i;
+		if (run->met)
+			break;
+	}
+	return run->met;
 }
 
 static int walk_insn(struct intel_pt_insn *insn, uint64_t *insn_cnt, uint64_t *ip, uint64_t to_ip,
@@ -78,14 +123,16 @@ static int walk_insn(struct intel_pt_insn *insn, uint64_t *insn_cnt, uint64_t *i
 	*insn = (struct intel_pt_insn){};
 	*insn_cnt = 0;
 	run->left_kernel = start >> 32 != UINT32_MAX;
-	if (run->left_kernel)
+	if (run->left_kernel || (run->track && take_step(run, start, place.insn_cnt)))
 		return -EINVAL;
 
 	for (i = 0; i < run->nr_turns && run->turns[i].insn_cnt <= place.insn_cnt; i++)
 		run->time = max(run->time, run->turns[i].time);
+	if (run->detour.insn_cnt <= place.insn_cnt)
+		run->time = max(run->time, run->detour.time);
 	place.time = run->time;
 	text_trace__seek(text, place.time);
-	err = walk_block(text, insn, insn_cnt, ip, to_ip, max_insn_cnt);
+	err = walk_block(text, insn, insn_cnt, ip, to_ip, max_insn_cnt, &place.sum);
 
 	end = *ip + (err ? 1 : insn->length);
 	place.next = text_trace__pokes_near(text, start, end - start).next;
@@ -114,10 +161,11 @@ static void go_ahead(struct run *run)
 	struct search *search = run->search;
 	u64 start = intel_pt_decoder_pos(search->decoder);
 	const struct intel_pt_state *state;
-	u64 time, last_time = 0;
+	u64 time;
 
 	search->runs_left--;
 	run->time = search->time;
+	run->timestamp = 0;
 	run->reach = 0;
 	run->route.nr_places = 0;
 	run->route.known_until = UINT64_MAX;
@@ -129,12 +177,12 @@ static void go_ahead(struct run *run)
 		state = intel_pt_decode(run->decoder);
 		time = state->timestamp ? tsc_to_perf_time(state->timestamp, search->tc) : 0;
 		/* A later text may fit by chance, but not before its time. */
-		if (last_time && time != last_time && run->time > search->time &&
-		    run->time > time + RECORD_DELAY) {
+		if (run->timestamp && time != run->timestamp && run->time > search->time &&
+		    run->time > time + TEXT_TRACE_SLACK) {
 			run->reach = 0;
 			break;
 		}
-		last_time = time;
+		run->timestamp = time;
 		run->time = max(run->time, time);
 
 		run->reach = min_t(u64, intel_pt_decoder_pos(run->decoder) - start,
@@ -148,16 +196,16 @@ static void go_ahead(struct run *run)
 	intel_pt_decoder_free(run->decoder);
 }
 
-/* The poke that @run found coming at @insn_cnt, or 0. */
-static u64 next_poke_at(const struct run *run, u64 insn_cnt)
+/* What @run found at @insn_cnt, or zeroes. */
+static struct intel_pt_place place_at(const struct run *run, u64 insn_cnt)
 {
 	unsigned int i;
 
 	for (i = 0; i < run->route.nr_places; i++) {
 		if (run->route.places[i].insn_cnt == insn_cnt)
-			return run->route.places[i].next;
+			return run->route.places[i];
 	}
-	return 0;
+	return (struct intel_pt_place){};
 }
 
 /* Adds the turn that gets furthest, and the latest of those. Returns false if none helps. */
@@ -180,27 +228,91 @@ static bool add_turn(struct run *best)
 			go_ahead(&trial);
 			if (trial.reach > best->reach)
 				*best = trial;
-			turn->next = next_poke_at(&trial, turn->insn_cnt);
+			turn->next = place_at(&trial, turn->insn_cnt).next;
 		}
 	}
 	return best->nr_turns > base.nr_turns;
 }
 
+/* Of the first timestamp after the step @nr, or the end of time if the track has none. */
+static u64 time_after(const struct track *track, unsigned int nr)
+{
+	u64 time = track->steps[nr].timestamp;
+
+	for (; nr < track->nr_steps; nr++) {
+		if (time && track->steps[nr].timestamp > time)
+			return track->steps[nr].timestamp;
+		time = track->steps[nr].timestamp;
+	}
+	return UINT64_MAX - TEXT_TRACE_SLACK;
+}
+
+/* Tries whether a later text fits at @place too, which is the step @nr of @run. */
+static void find_doubt(const struct run *run, struct intel_pt_place *place, unsigned int nr)
+{
+	const struct track *track = run->track;
+	u64 latest = time_after(track, nr) + TEXT_TRACE_SLACK;
+	struct intel_pt_place other = *place;
+	struct run rival;
+	int version;
+
+	for (version = 0; version < MAX_VERSIONS && other.next && other.next < latest; version++) {
+		rival = *run;
+		rival.detour.insn_cnt = place->insn_cnt;
+		rival.detour.time = other.next;
+		rival.next_step = nr + 1;
+		go_ahead(&rival);
+
+		other = place_at(&rival, place->insn_cnt);
+		if (other.sum == place->sum || (!rival.met && rival.reach < run->reach))
+			continue;
+		place->doubt_until = track->steps[rival.met ? rival.next_step :
+							      track->nr_steps - 1].insn_cnt;
+		return;
+	}
+}
+
+static void find_doubts(struct run *run)
+{
+	struct intel_pt_route *route = &run->route;
+	const struct track *track = run->track;
+	unsigned int i, nr = 0;
+
+	for (i = 0; i < route->nr_places && route->places[i].insn_cnt < route->known_until; i++) {
+		while (nr + 1 < track->nr_steps &&
+		       track->steps[nr].insn_cnt < route->places[i].insn_cnt)
+			nr++;
+		find_doubt(run, &route->places[i], nr);
+	}
+}
+
 static void find_route(struct intel_pt_route *route, struct search *search)
 {
 	bool logging = intel_pt_enable_logging;
-	struct run run = { .search = search };
+	struct run run = { .search = search, .route.doubt_until = route->doubt_until };
+	struct track track;
 	unsigned int i;
 
 	intel_pt_enable_logging = false;
+	track.nr_steps = 0;
+	run.track = &track;
 	go_ahead(&run);
 	*route = run.route;
 
 	/* A wrong way may get a little further by chance, so another must go well past. */
 	if (run.reach < HORIZON)
 		search->horizon = run.reach + HORIZON;
+	run.track = NULL;
 	while (run.reach < search->horizon && run.nr_turns < MAX_TURNS && add_turn(&run))
 		;
+
+	run.track = &track;
+	if (run.nr_turns) {
+		track.nr_steps = 0;
+		go_ahead(&run);
+	}
+	if (run.reach == search->horizon)
+		find_doubts(&run);
 	intel_pt_enable_logging = logging;
 
 	if (run.reach < search->horizon)
@@ -222,7 +334,9 @@ u64 intel_pt_scout(struct intel_pt_route *route, const struct intel_pt_decoder *
 	if (insn_cnt >= route->known_until)
 		find_route(route, &search);
 
-	for (i = 0; i < route->nr_places && route->places[i].insn_cnt <= insn_cnt; i++)
+	for (i = 0; i < route->nr_places && route->places[i].insn_cnt <= insn_cnt; i++) {
 		time = max(time, route->places[i].time);
+		route->doubt_until = max(route->doubt_until, route->places[i].doubt_until);
+	}
 	return time;
 }

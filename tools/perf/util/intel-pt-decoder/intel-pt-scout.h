@@ -7,6 +7,9 @@
  * then disagree, it tries again with a later text from each place that has a poke
  * coming. The other case does not arise: x86 has every CPU drop the old instruction
  * before it records a poke.
+ *
+ * A direct jump leaves nothing in the trace, so both instructions may fit. Unless a
+ * timestamp decides, what lies between there and where the two ways meet is in doubt.
  */
 #ifndef INCLUDE__INTEL_PT_SCOUT_H__
 #define INCLUDE__INTEL_PT_SCOUT_H__
@@ -24,11 +27,14 @@ struct intel_pt_place {
 	u64 insn_cnt;
 	u64 time;	/* of the text that ran */
 	u64 next;	/* of the poke after that */
+	u64 sum;	/* of its bytes */
+	u64 doubt_until;	/* a count of instructions, or 0 */
 };
 
 /* What has been found out so far. Starts out as zeroes. */
 struct intel_pt_route {
 	u64 known_until;	/* a count of instructions */
+	u64 doubt_until;	/* of the places that the decoder has passed */
 	unsigned int nr_places;
 	struct intel_pt_place places[INTEL_PT_SCOUT_PLACES];
 };
