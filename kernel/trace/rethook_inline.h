@@ -17,20 +17,20 @@ static __always_inline bool rethook_rcu_is_idle(void)
 #endif
 }
 
-/* As rethook_try_get(), but it does not fall back on the pool. */
+/* As rethook_try_get(), but it does not fall back on the pool, or mind a stop. */
 static __always_inline struct rethook_node *rethook_try_push(struct rethook *rh)
 {
 	struct return_stack *stack;
 	struct rethook_node *node;
 
-	if (unlikely(!rcu_access_pointer(rh->handler) || !rh->node_size || rethook_rcu_is_idle()))
+	if (unlikely(!rh->node_size || rethook_rcu_is_idle()))
 		return NULL;
 
 	node = return_stack_push(RETURN_STACK_RETHOOK, rh->node_size, &stack);
 	if (likely(node)) {
 		node->stack = stack;
 		node->rethook = rh;
-		refcount_inc(&rh->ref);
+		node->generation = rh->generation;
 	}
 	return node;
 }

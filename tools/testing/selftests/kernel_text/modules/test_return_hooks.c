@@ -259,7 +259,7 @@ static void stop_counting(enum kind kind)
 }
 
 /* Half of the tasks are older than the hook. Returns how many were seen to return. */
-static int returns_of_sleepers(enum kind kind, int maxactive, bool stop_early)
+static int returns_of_sleepers(enum kind kind, int maxactive, bool replace)
 {
 	static struct task_struct *tasks[SLEEPERS];
 	bool counting = false;
@@ -278,8 +278,12 @@ static int returns_of_sleepers(enum kind kind, int maxactive, bool stop_early)
 			wait_for_completion(&asleep);
 	}
 
-	if (counting && stop_early)
+	/* The next hook may get the memory of this one, but none of its returns. */
+	if (counting && replace) {
 		stop_counting(kind);
+		rcu_barrier();
+		counting = count_returns(kind, "return_hooks_nap", maxactive);
+	}
 	complete_all(&wake);
 	for (i = 0; i < SLEEPERS; i++) {
 		if (IS_ERR(tasks[i]))
@@ -287,7 +291,7 @@ static int returns_of_sleepers(enum kind kind, int maxactive, bool stop_early)
 		kthread_stop(tasks[i]);
 		put_task_struct(tasks[i]);
 	}
-	if (counting && !stop_early)
+	if (counting)
 		stop_counting(kind);
 	return atomic_read(&returns);
 }
@@ -344,7 +348,7 @@ static void memory_does_not_grow_with_the_functions(void)
 	fprobe = (struct fprobe){ .exit_handler = on_fprobe_exit };
 	if (!EXPECT(!register_fprobe(&fprobe, "*_sys_*", NULL)))
 		return;
-	/* There are hundreds of them. Each record has a reference. */
+	/* There are hundreds of them. Each record in the pool has a reference. */
 	EXPECT(refcount_read(&fprobe.rethook->ref) < 100 * num_possible_cpus());
 	stop_counting(FPROBE);
 }
