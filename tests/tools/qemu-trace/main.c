@@ -9,6 +9,7 @@
  *
  *   --limit=N           stop after N instructions
  *   --lag=NS            have the CPUs see each poke so long after its record
+ *   --shift=BYTES       trace the kernel that far from where it ran
  *   --sparse-time       give the time only when synchronising, or after a long sleep
  *   --overflows         lose a part now and then
  *   --snapshots         keep only what a small buffer held at some moments
@@ -128,8 +129,11 @@ static void encode(struct output *o, const struct step *step)
 static bool visit(const struct step *step)
 {
 	const struct timed_record *record = NULL;
+	struct step traced = *step;
 	static bool tracing;
 
+	traced.pc += in_kernel(step->pc) ? options.shift : 0;
+	traced.next += in_kernel(step->next) ? options.shift : 0;
 	if (tracing)
 		record = clock_step(step);
 	else if (!clock_starts(step))
@@ -137,11 +141,11 @@ static bool visit(const struct step *step)
 	tracing = true;
 
 	for_each_output(o) {
-		encode(o, step);
+		encode(o, &traced);
 		if (record && record->type == PERF_RECORD_SWITCH_CPU_WIDE && o->encoder->switched)
 			o->encoder->switched(step->cpu, record->tid);
 	}
-	cpus[step->cpu].last = *step;
+	cpus[step->cpu].last = traced;
 	cpus[step->cpu].steps++;
 
 	insns += step->insn && in_kernel(step->pc);
@@ -246,6 +250,7 @@ static void read_options(int argc, char **argv)
 	const struct option known[] = {
 		{ "limit", required_argument, NULL, 'l' },
 		{ "lag", required_argument, NULL, 'g' },
+		{ "shift", required_argument, NULL, 's' },
 		{ "sparse-time", no_argument, &options.sparse_time, 1 },
 		{ "overflows", no_argument, &options.overflows, 1 },
 		{ "snapshots", no_argument, &options.snapshots, 1 },
@@ -258,8 +263,12 @@ static void read_options(int argc, char **argv)
 	int option;
 
 	while ((option = getopt_long(argc, argv, "", known, NULL)) != -1 && option != '?') {
-		if (option)
-			*(option == 'l' ? &options.limit : &options.lag) = strtoull(optarg, NULL, 0);
+		if (option == 'l')
+			options.limit = strtoull(optarg, NULL, 0);
+		else if (option == 'g')
+			options.lag = strtoull(optarg, NULL, 0);
+		else if (option == 's')
+			options.shift = strtoull(optarg, NULL, 0);
 	}
 	if (option != -1 || argc - optind < 3 || argc - optind > 2 + MAX_RECORDINGS)
 		errx(2, "usage: qemu-trace [OPTION...] QEMU.LOG KALLSYMS PERF.DATA...");

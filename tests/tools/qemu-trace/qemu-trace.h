@@ -49,7 +49,7 @@ struct step {
 /* What the trace unit does; main.c has the options that set these. */
 extern struct options {
 	int compress_returns, sparse_time, overflows, snapshots, speculation, ete, shared_sink;
-	uint64_t limit, lag;
+	uint64_t limit, lag, shift;
 } options;
 
 static inline bool in_kernel(uint64_t addr)

@@ -2,7 +2,6 @@
 #include <linux/kernel.h>
 
 #include "cs-etm-flow.h"
-#include "debug.h"
 #include "ktext/ktext.h"
 
 /* A lost record gives a few mismatches. The wrong kernel gives no end. */
@@ -22,9 +21,7 @@ static void refute(struct cs_etm_fit *fit)
 {
 	fit->refuted++;
 	if (is_misfit(fit))
-		pr_warning_once("Warning: the kernel's code does not fit this trace. It is of another build, or at another\n"
-				"address. Use perf record --kcore, or the right --vmlinux. Only what an address in the\n"
-				"trace fits is shown. That too may fit by chance, and has the flag u.\n");
+		text_trace__warn_of_misfit();
 }
 
 static bool is_kernel_range(const ocsd_generic_trace_elem *elem)

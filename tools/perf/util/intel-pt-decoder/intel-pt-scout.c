@@ -19,6 +19,10 @@
 #define MAX_TURNS	8
 #define MAX_VERSIONS	4
 #define MAX_RUNS	256
+/* The wrong kernel has so many mismatches within so many instructions and bytes. */
+#define TRIAL_MISMATCHES 16
+#define TRIAL_INSNS	16000
+#define TRIAL_BYTES	65536
 
 struct search {
 	const struct intel_pt_decoder *decoder;
@@ -56,7 +60,7 @@ struct run {
 	bool met;
 
 	u64 timestamp;
-	bool left_kernel;
+	bool left_kernel, met_poke;
 	u64 reach;		/* in bytes; the horizon if nothing spoke against it */
 	struct intel_pt_route route;
 };
@@ -136,6 +140,7 @@ static int walk_insn(struct intel_pt_insn *insn, uint64_t *insn_cnt, uint64_t *i
 
 	end = *ip + (err ? 1 : insn->length);
 	place.next = text_trace__pokes_near(text, start, end - start).next;
+	run->met_poke |= place.next;
 
 	/* A place is noted also where the text is later than the decoder would take it to be. */
 	noted = route->nr_places ? route->places[route->nr_places - 1].time : run->search->time;
@@ -339,4 +344,36 @@ u64 intel_pt_scout(struct intel_pt_route *route, const struct intel_pt_decoder *
 		route->doubt_until = max(route->doubt_until, route->places[i].doubt_until);
 	}
 	return time;
+}
+
+bool intel_pt_text_fits(const struct intel_pt_decoder *decoder, struct text_trace *text,
+			struct perf_tsc_conversion *tc, u64 time)
+{
+	u64 last_insn = intel_pt_decoder_insn_cnt(decoder) + TRIAL_INSNS;
+	u64 last_byte = intel_pt_decoder_pos(decoder) + TRIAL_BYTES;
+	struct search search = { .text = text, .time = time };
+	struct run run = { .search = &search, .time = time };
+	struct intel_pt_params params = { .walk_insn = walk_insn, .data = &run };
+	bool logging = intel_pt_enable_logging;
+	const struct intel_pt_state *state;
+	int mismatches = 0;
+
+	run.decoder = intel_pt_decoder_fork(decoder, &params);
+	if (!run.decoder)
+		return true;
+
+	intel_pt_enable_logging = false;
+	do {
+		state = intel_pt_decode(run.decoder);
+		/* A poke that is coming may explain it, and so may code that is missing. */
+		mismatches += state->err == INTEL_PT_ERR_MISMAT && !run.met_poke;
+		run.met_poke &= !state->err;
+		if (state->timestamp && time != TEXT_TRACE_NO_TIME)
+			run.time = max(run.time, tsc_to_perf_time(state->timestamp, tc));
+	} while (mismatches < TRIAL_MISMATCHES && state->err != INTEL_PT_ERR_NODATA &&
+		 state->tot_insn_cnt < last_insn && intel_pt_decoder_pos(run.decoder) < last_byte);
+	intel_pt_enable_logging = logging;
+
+	intel_pt_decoder_free(run.decoder);
+	return mismatches < TRIAL_MISMATCHES;
 }

@@ -14,6 +14,7 @@
 #ifndef INCLUDE__INTEL_PT_SCOUT_H__
 #define INCLUDE__INTEL_PT_SCOUT_H__
 
+#include <stdbool.h>
 #include <linux/types.h>
 
 #define INTEL_PT_SCOUT_PLACES	128
@@ -45,5 +46,9 @@ struct intel_pt_route {
  */
 u64 intel_pt_scout(struct intel_pt_route *route, const struct intel_pt_decoder *decoder,
 		   struct text_trace *text, struct perf_tsc_conversion *tc, u64 time);
+
+/* For walk_insn(), at kernel code. Tries a little of the trace, to notice the wrong kernel. */
+bool intel_pt_text_fits(const struct intel_pt_decoder *decoder, struct text_trace *text,
+			struct perf_tsc_conversion *tc, u64 time);
 
 #endif /* INCLUDE__INTEL_PT_SCOUT_H__ */

@@ -144,6 +144,8 @@ struct text_pokes {
 struct text_pokes text_trace__pokes_near(struct text_trace *trace, u64 addr, u64 len);
 /* Is the next poke near, wherever it is? */
 bool text_trace__has_poke_coming(const struct text_trace *trace);
+/* For a decoder that finds the code as a whole to be wrong. It warns only once. */
+void text_trace__warn_of_misfit(void);
 
 /* An identity map, whose dso is read by text_trace__read(). */
 struct map *text_trace__map(struct text_trace *trace);

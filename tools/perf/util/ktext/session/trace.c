@@ -257,6 +257,9 @@ static noinline void fill_line(struct text_trace *trace, struct line *line)
 
 	if (memchr(state, TEXT_BYTE_DOUBTFUL, LINE_SIZE))
 		bridge_losses(trace, line, state);
+	if (memchr(state, TEXT_BYTE_DOUBTFUL, LINE_SIZE))
+		pr_warning_once("Warning: the kernel's code does not fit the records of its changes: see perf text verify.\n"
+				"The trace is not decoded where that leaves the code in doubt.\n");
 
 	for (i = 0; i < LINE_SIZE; i += n) {
 		for (n = 1; i + n < LINE_SIZE && state[i + n] == state[i]; n++)
@@ -346,6 +349,13 @@ struct text_pokes text_trace__pokes_near(struct text_trace *trace, u64 addr, u64
 		}
 	}
 	return (struct text_pokes){};
+}
+
+void text_trace__warn_of_misfit(void)
+{
+	pr_warning_once("Warning: the kernel's code does not fit this trace. It is of another build, or at another\n"
+			"address. Use perf record --kcore, or the right --vmlinux. What is shown may fit only by\n"
+			"chance, and has the flag u.\n");
 }
 
 int text_trace__deliver(struct perf_session *session, union perf_event *event,
