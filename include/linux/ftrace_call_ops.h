@@ -25,6 +25,8 @@ extern const struct ftrace_ops ftrace_list_ops;
 /* From the architecture. The store must be atomic and ordered after earlier ones. */
 const struct ftrace_ops *arch_ftrace_get_call_ops(struct dyn_ftrace *rec);
 int arch_ftrace_set_call_ops(struct dyn_ftrace *rec, const struct ftrace_ops *ops);
+/* Optional, if the architecture collects those stores: makes them now. */
+void arch_ftrace_flush_call_ops(void);
 
 #ifdef CONFIG_FTRACE_SITE_TABLE
 /* Makes sure that the next arch_ftrace_set_call_ops() has room. */

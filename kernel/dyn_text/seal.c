@@ -213,18 +213,31 @@ void text_seal_close(struct text_seal *seal, const void *addr, size_t len)
 }
 NOKPROBE_SYMBOL(text_seal_close);
 
-/* For many small writes, between an open and a close of no bytes: @addr is about to get @word. */
-void text_seal_word(const __le32 *addr, __le32 word)
+static nokprobe_inline void change_word(struct text_seal *seal, const __le32 *addr, __le32 word)
 {
-	struct text_seal *seal = find_seal((unsigned long)addr);
-	size_t offset;
+	size_t offset = (unsigned long)addr - seal->start;
 
-	if (!seal)
-		return;
-	offset = (unsigned long)addr - seal->start;
 	if (offset < seal->sealed)
 		seal->sums[offset / TEXT_SEAL_BLOCK] += term(le32_to_cpu(word), offset) -
 							term(le32_to_cpu(*addr), offset);
+}
+
+static noinline void change_word_anywhere(const __le32 *addr, __le32 word)
+{
+	struct text_seal *seal = find_seal((unsigned long)addr);
+
+	if (seal)
+		change_word(seal, addr, word);
+}
+NOKPROBE_SYMBOL(change_word_anywhere);
+
+/* For many small writes, between an open and a close of no bytes: @addr is about to get @word. */
+void text_seal_word(const __le32 *addr, __le32 word)
+{
+	if (likely((unsigned long)addr - image->start < image->sealed))
+		change_word(image, addr, word);
+	else
+		change_word_anywhere(addr, word);
 }
 NOKPROBE_SYMBOL(text_seal_word);
 

@@ -136,10 +136,17 @@ static const struct ftrace_ops *get_set(struct dyn_ftrace *rec, gfp_t gfp)
 	return last_set;
 }
 
+void __weak arch_ftrace_flush_call_ops(void)
+{
+}
+
 static void put_set(const struct ftrace_ops *set)
 {
 	lockdep_assert_held(&ftrace_lock);
 
+	/* Step 5 may start at once. */
+	if (set_of(set)->sites == 1)
+		arch_ftrace_flush_call_ops();
 	if (ftrace_ops_set_put(set) && set == last_set)
 		last_set = NULL;
 }

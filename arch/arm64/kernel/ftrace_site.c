@@ -15,6 +15,8 @@
 #include <asm/insn.h>
 #include <asm/patching.h>
 
+#include "ftrace_literal.h"
+
 static unsigned long literal_of(unsigned long branch)
 {
 	unsigned long lr = branch + AARCH64_INSN_SIZE;
@@ -122,5 +124,5 @@ int arch_ftrace_set_call_ops(struct dyn_ftrace *rec, const struct ftrace_ops *op
 	/* Pairs with the address dependency between the two loads in ftrace_invoke. */
 	smp_wmb();
 
-	return aarch64_insn_write_literal_u64((void *)literal_of(rec->ip), (unsigned long)ops);
+	return ftrace_modify_literal(literal_of(rec->ip), (unsigned long)ops);
 }

@@ -128,7 +128,8 @@ void text_hook_visit_sites(struct text_hook *hook, text_site_fn fn, void *arg)
 	}
 }
 
-static void count_site(unsigned long addr, void *arg)
+/* A tracer of all functions would see this once for each. */
+static notrace void count_site(unsigned long addr, void *arg)
 {
 	struct text_facts *facts = arg;
 
