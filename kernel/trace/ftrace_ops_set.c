@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Make, share, call and free sets of ftrace_ops. The caller says who is in a set. */
-#include <linux/error-injection.h>
+#include <linux/fault-inject.h>
 #include <linux/ftrace_call_ops.h>
 #include <linux/hashtable.h>
 #include <linux/jhash.h>
@@ -107,10 +107,31 @@ static size_t set_size(const struct ftrace_ops_set *set, unsigned long count)
 	return struct_size(set, members, count + 1);
 }
 
-static noinline struct ftrace_ops_set *ftrace_ops_set_alloc(unsigned long count, gfp_t gfp)
-{
-	struct ftrace_ops_set *set = kzalloc(set_size(NULL, count), gfp | __GFP_NOWARN);
+#ifdef CONFIG_FAULT_INJECTION_DEBUG_FS
+static DECLARE_FAULT_ATTR(fail_set);
 
+static bool should_fail_set(void)
+{
+	return should_fail(&fail_set, 1);
+}
+
+static int __init fail_set_init_debugfs(void)
+{
+	return PTR_ERR_OR_ZERO(fault_create_debugfs_attr("fail_ftrace_ops_set", NULL, &fail_set));
+}
+late_initcall(fail_set_init_debugfs);
+#else
+static bool should_fail_set(void)
+{
+	return false;
+}
+#endif
+
+static struct ftrace_ops_set *ftrace_ops_set_alloc(unsigned long count, gfp_t gfp)
+{
+	struct ftrace_ops_set *set;
+
+	set = should_fail_set() ? NULL : kzalloc(set_size(NULL, count), gfp | __GFP_NOWARN);
 	if (set) {
 		set->count = count;
 		atomic_long_inc(&allocated_sets);
@@ -118,7 +139,6 @@ static noinline struct ftrace_ops_set *ftrace_ops_set_alloc(unsigned long count,
 	}
 	return set;
 }
-ALLOW_ERROR_INJECTION(ftrace_ops_set_alloc, NULL);
 
 static void free_set(struct ftrace_ops_set *set)
 {

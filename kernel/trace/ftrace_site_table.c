@@ -24,20 +24,21 @@ struct slot {
 };
 
 struct site_table {
+	u32 factor;	/* that of hash_32(), which is quicker to load than to make */
 	unsigned int shift, used, live;
 	struct slot *last;
 	struct llist_node retired;
 	struct slot slots[];
 };
 
-/* With the greatest shift, an address leads to one of two slots. */
-static struct site_table no_sites = { .shift = 31, .slots = { {}, {} } };
+/* Every address leads to its one slot. */
+static struct site_table no_sites = { .shift = 31, .slots = { {} } };
 static struct site_table *sites __read_mostly = &no_sites;
 static LLIST_HEAD(retired_tables);
 
 static __always_inline struct slot *first_slot(struct site_table *table, unsigned long ip)
 {
-	return &table->slots[__hash_32(ip) >> table->shift];
+	return &table->slots[(u32)ip * table->factor >> table->shift];
 }
 
 static __always_inline struct slot *find_slot(struct site_table *table, unsigned long ip)
@@ -54,9 +55,10 @@ static __always_inline struct ftrace_ops *find_set(unsigned long ip)
 {
 	struct site_table *table = READ_ONCE(sites);
 	struct slot *slot = first_slot(table, ip);
+	struct ftrace_ops *set = READ_ONCE(slot->set);
 
 	if (likely(READ_ONCE(slot->ip) == ip))
-		return READ_ONCE(slot->set);
+		return set;
 
 	slot = find_slot(table, ip);
 	return slot ? READ_ONCE(slot->set) : NULL;
@@ -159,6 +161,7 @@ static bool rebuild(gfp_t gfp)
 	if (!new)
 		return false;
 
+	new->factor = GOLDEN_RATIO_32;
 	new->shift = 32 - bits;
 	new->last = &new->slots[(1UL << bits) - 1];
 	for (slot = sites->slots; new->live < sites->live; slot++) {

@@ -5,7 +5,7 @@
 . "$(dirname "$0")/lib.sh"
 
 SETS="$TRACEFS/dyn_ftrace_ops_sets"
-FAIL=/sys/kernel/debug/fail_function
+FAIL=/sys/kernel/debug/fail_ftrace_ops_set
 
 # A worker frees the sets that are no longer used, after a grace period.
 sets_become() {
@@ -61,8 +61,7 @@ stress() {
 }
 
 stress_without_memory() {
-	echo ftrace_ops_set_alloc >"$FAIL/inject"
-	trap 'echo >$FAIL/inject' EXIT
+	trap 'echo 0 >$FAIL/probability' EXIT
 	echo 0 >"$FAIL/verbose"
 	echo -1 >"$FAIL/times"
 	echo 70 >"$FAIL/probability"
