@@ -41,6 +41,8 @@ prepare_bench() {
 
 # measure FLAVOUR SCRIPT [ARG...]: runs bench/guest/SCRIPT, whose lines "KEY VALUE"
 # become result[FLAVOUR/KEY]. $machine has options for scripts/vm in place of --icount.
+# With $skip_idle the guest's clock jumps over idle time, which is quicker but suits only
+# figures that include no wait for the host's files.
 measure() {
 	local output key value options
 
@@ -48,7 +50,8 @@ measure() {
 	prepare_bench "$1"
 	say "==> measure $arch $1"
 	output=$(cd "$build/$arch/$1-bench" && "$top/scripts/vm" --arch "$arch" --flavour "$1" \
-		"${options[@]}" --qemu "-seed ${seed:-1}" -- "$top/bench/guest/$2" "${@:3}")
+		"${options[@]}" --qemu "-seed ${seed:-1}${skip_idle:+ -icount sleep=off}" -- \
+		"$top/bench/guest/$2" "${@:3}")
 	while read -r key value; do
 		result[$1/$key]=$value
 	done <<<"$output"

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Make, share, call and free sets of ftrace_ops. The caller says who is in a set. */
-#include <linux/fault-inject.h>
 #include <linux/ftrace_call_ops.h>
 #include <linux/hashtable.h>
 #include <linux/jhash.h>
@@ -9,6 +8,8 @@
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
+/* This one needs the types of those above. */
+#include <linux/fault-inject.h>
 
 #include "ftrace_ops_set.h"
 #include "trace.h"
