@@ -64,9 +64,13 @@ static __always_inline struct ftrace_ops *find_set(unsigned long ip)
 	return slot ? READ_ONCE(slot->set) : NULL;
 }
 
-/* These two are apart, so that the usual case has few registers to save. */
+/*
+ * These two are apart, so that the usual case has few registers to save. @set comes
+ * last so that it does not take a register that the members' arguments need.
+ */
 static noinline void call_members_carefully(unsigned long ip, unsigned long parent_ip,
-					    struct ftrace_ops *set, struct ftrace_regs *fregs)
+					    struct ftrace_ops *unused, struct ftrace_regs *fregs,
+					    struct ftrace_ops *set)
 {
 	call_each_with_care(ip, parent_ip, set, fregs);
 }
@@ -83,7 +87,7 @@ static noinline void call_members_nested(unsigned long ip, unsigned long parent_
 
 	set = find_set(ip);
 	if (set)
-		call_members_carefully(ip, parent_ip, set, fregs);
+		call_members_carefully(ip, parent_ip, NULL, fregs, set);
 	trace_clear_recursion(bit);
 	if (!set)
 		ftrace_ops_walk(ip, parent_ip, NULL, fregs);
@@ -108,7 +112,7 @@ void arch_ftrace_ops_list_func(unsigned long ip, unsigned long parent_ip, struct
 		ftrace_ops_walk(ip, parent_ip, NULL, fregs);
 		trace_recursion_set(OUTERMOST_CALL);
 	} else if (unlikely(set_of(set)->needs_care)) {
-		call_members_carefully(ip, parent_ip, set, fregs);
+		call_members_carefully(ip, parent_ip, NULL, fregs, set);
 	} else {
 		call_each(ip, parent_ip, set, fregs);
 	}
