@@ -2,7 +2,7 @@
 # The front door. Each target is a script; docs/ has the details.
 
 ARCHES := $(or $(ARCH),arm64 x86_64)
-export LINUX CONFIG PREFIX REAL
+export BASE LINUX CONFIG PREFIX REAL
 
 .PHONY: help demo build test test-all bench deb install-perf lint tree refresh series deps
 .NOTPARALLEL:
@@ -22,7 +22,8 @@ help:
 	@echo 'make series    build/series/: plain patches for git am'
 	@echo
 	@echo 'ARCH=arm64 or ARCH=x86_64 picks one architecture.'
-	@echo 'LINUX=PATH takes a 6.1.y tree or tarball as the base.'
+	@echo 'BASE=6.12 works on Linux 6.12, in build/6.12/. The default is 6.1.'
+	@echo 'LINUX=PATH takes a 6.1.y or 6.12.y tree or tarball as the base.'
 	@echo 'REAL=DIRECTORY gives make test-all real recordings to read.'
 
 demo:

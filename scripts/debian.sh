@@ -34,17 +34,17 @@ use_own_libraries() {
 	done
 }
 
-# cached_directory LINK TITLE FUNCTION: points LINK at a directory that FUNCTION has filled.
-# FUNCTION gets the directory to fill and its final name, and runs again when it changes.
+# cached_directory LINK TITLE FUNCTION [ARG...]: points LINK at a directory that FUNCTION has filled.
+# FUNCTION gets the directory to fill, its final name and ARGs, and runs again when it changes.
 cached_directory() {
 	local dir
 
 	dir=$cache/root/$3-$arch-$({ declare -f "$3" extract_packages use_own_libraries
-		echo "$host_release"; } | digest)
+		echo "$host_release" "${@:4}"; } | digest)
 	lock "$dir"
 	if [ ! -d "$dir" ]; then
 		rm -rf "$dir.new"
-		step "$2" "$3" "$dir.new" "$dir"
+		step "$2" "$3" "$dir.new" "$dir" "${@:4}"
 		mv "$dir.new" "$dir"
 	fi
 	mkdir -p "${1%/*}"

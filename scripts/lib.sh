@@ -42,18 +42,22 @@ suits_kbuild "$cache" ||
 	die "kbuild cannot use the path of the cache, $cache" \
 		"set KTEXT_CACHE to one without spaces or any of :,=%#\$&;()'\""
 
-build=$top/build
+# The output for all bases. $build is that of one.
+builds=$top/build
 if ! suits_kbuild "$top"; then
-	[[ -L $build || ! -e $build ]] ||
-		die "kbuild cannot use the path $build" "move it away, and the cache will be used instead"
-	[ -L "$build" ] || ln -s "$cache/builds/$(digest <<<"$top")" "$build"
+	[[ -L $builds || ! -e $builds ]] ||
+		die "kbuild cannot use the path $builds" "move it away, and the cache will be used instead"
+	[ -L "$builds" ] || ln -s "$cache/builds/$(digest <<<"$top")" "$builds"
 fi
-if [ -L "$build" ]; then
-	build=$(readlink -m "$build")
-	mkdir -p "$build"
+if [ -L "$builds" ]; then
+	builds=$(readlink -m "$builds")
+	mkdir -p "$builds"
 fi
-tree=$build/linux
-PATH=$build/qemu/programs:$PATH
+PATH=$builds/qemu/programs:$PATH
+
+# shellcheck source=scripts/bases.sh
+. "$top/scripts/bases.sh"
+choose_base
 
 # Sets the names that Debian, the toolchain and kbuild have for an architecture.
 use_arch() {
@@ -134,11 +138,15 @@ build_step() {
 
 # is_built OUTPUT [FILE...]: whether no source, and no FILE, has changed since its build_step.
 is_built() {
-	local sources=("$top"/{arch,configs,include,kernel,patches,samples,tools}
+	local sources=("$top"/{bases/"$BASE",configs,patches,src}
 		"$top"/scripts/{config,debian.sh,kernel,perf,rootfs,tools} "$tree" "${@:2}")
 
 	[[ -f $1/.built &&
 		-z $(find "${sources[@]}" -name .git -prune -o -newer "$1/.built" -print -quit 2>/dev/null) ]]
+}
+
+perf_is_built() {
+	BASE=$perf_base tree=$perf_tree is_built "$build/$arch/perf-objects"
 }
 
 # The compiler for programs that run in a guest.

@@ -10,21 +10,32 @@
 #   refs/ktext/inputs  a blob: inputs_digest at that time
 author_name="The ktext project"
 author_email=ktext@ktext.invalid
+series=bases/$BASE/series
 
 tree_git() {
 	git -C "$tree" "$@"
 }
 
-# Prints the patch names in patches/series.
+# Prints the patch names in the series.
 list_patches() {
-	tr '\r' '\n' <"$top/patches/series" |
+	tr '\r' '\n' <"$top/$series" |
 		sed -E '1s/^\xef\xbb\xbf//; s/(^|[[:space:]])#.*//; s/^[[:space:]]+|[[:space:]]+$//g; /^$/d' |
 		awk 1
 }
 
-# Prints a patch, with the line ends of the kernel it applies to.
+# shared_or_own DIRECTORY NAME: prints where the repository keeps a patch or an added file.
+# A base's own takes the place of the one that the bases share.
+shared_or_own() {
+	if [ -e "$top/bases/$BASE/$1/$2" ]; then echo "bases/$BASE/$1/$2"; else echo "$1/$2"; fi
+}
+
+# Prints a file of the repository, with the line ends of the kernel.
+read_text() {
+	sed '1s/^\xef\xbb\xbf//; s/\r$//' "$top/$1"
+}
+
 read_patch() {
-	sed '1s/^\xef\xbb\xbf//; s/\r$//' "$top/patches/$1"
+	read_text "$(shared_or_own patches "$1")"
 }
 
 # list_files Adds|Removes PATCH: prints the files that a patch names below its "---".
@@ -36,21 +47,30 @@ check_inputs() {
 	local patch file
 
 	while read -r patch; do
-		[ -f "$top/patches/$patch" ] || die "patches/series names $patch, which does not exist"
+		[ -f "$top/$(shared_or_own patches "$patch")" ] ||
+			die "$series names $patch, which does not exist"
 		while read -r file; do
-			[ -f "$top/$file" ] || die "patches/$patch adds $file, which does not exist"
+			[ -f "$top/$(shared_or_own src "$file")" ] ||
+				die "$(shared_or_own patches "$patch") adds $file, which is not in src/"
 		done < <(list_files Adds "$patch")
+	done < <(list_patches)
+}
+
+# Prints the files that the series adds, by their paths in the kernel's tree.
+list_added_files() {
+	local patch
+
+	while read -r patch; do
+		list_files Adds "$patch"
 	done < <(list_patches)
 }
 
 # Prints every repository file that goes into the tree.
 list_inputs() {
-	local patch
+	local name
 
-	while read -r patch; do
-		echo "patches/$patch"
-		list_files Adds "$patch"
-	done < <(list_patches)
+	list_patches | while read -r name; do shared_or_own patches "$name"; done
+	list_added_files | while read -r name; do shared_or_own src "$name"; done
 }
 
 inputs_digest() {

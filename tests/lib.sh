@@ -27,7 +27,8 @@ guest() {
 	[[ ${options[*]} == *--parallel* ]] || options+=(--emulate)
 	# This seed puts arm64's modules out of branch range.
 	"$top/scripts/vm" --arch "$arch" --flavour "$flavour" --qemu "-seed ${seed:-1}" "${options[@]}" \
-		-- env top="$top" arch="$arch" flavour="$flavour" "$top/tests/guest/$2" "${@:3}"
+		-- env top="$top" BASE="$BASE" build="$build" \
+		arch="$arch" flavour="$flavour" "$top/tests/guest/$2" "${@:3}"
 }
 
 # Compiles tests/tools/NAME.c for the guest, into the suite's directory.

@@ -24,7 +24,8 @@ log_guest() {
 	{
 		"$top/scripts/vm" --arch "$arch" --icount "${options[@]}" "${@:2}" \
 			--qemu "-seed 1 -qmp pipe:qmp -D qemu.log" -- \
-			env top="$top" arch="$arch" flavour=kernel "$top/tests/guest/hardware-trace" "$1" \
+			env top="$top" BASE="$BASE" build="$build" arch="$arch" flavour=kernel \
+			"$top/tests/guest/hardware-trace" "$1" \
 			<>qmp.out 1<>qmp.in
 	} 2>&1
 	rm -rf qmp.in qmp.out untraced

@@ -2,12 +2,10 @@
 # shellcheck shell=bash disable=SC2034
 # The start of every script that a suite runs in its guest.
 set -euo pipefail
-: "${top:?}" "${arch:?}" "${flavour:?}"
+: "${top:?}" "${BASE:?}" "${build:?}" "${arch:?}" "${flavour:?}"
 # shellcheck source=tests/tap.sh
 . "$top/tests/tap.sh"
 
-build=$top/build
-[ ! -L "$build" ] || build=$(readlink "$build")
 selftests=$build/$arch/$flavour-selftests
 vmlinux=$build/$arch/$flavour/vmlinux
 tracefs=/sys/kernel/tracing
