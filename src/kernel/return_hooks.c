@@ -80,10 +80,10 @@ static nokprobe_inline unsigned long replaced_address(struct task_struct *task, 
 {
 	struct llist_node *node;
 	unsigned long addr;
-	int i;
+	int i, graph_idx = 0;
 
 	if (is_graph_hook(hook)) {
-		addr = ftrace_graph_ret_addr(task, NULL, hook, (unsigned long *)frame);
+		addr = ftrace_graph_ret_addr(task, &graph_idx, hook, (unsigned long *)frame);
 		return addr == hook ? 0 : addr;
 	}
 

@@ -41,8 +41,6 @@ TEXT_HOOK_CALL(void text_hook_release(const void *a, const void *b));
 
 /* ops, NULL. With ftrace_lock held; again whenever its filter has changed. */
 TEXT_HOOK_CALL(void text_hook_ftrace(struct ftrace_ops *ops));
-/* ip, &direct_ops. Again if the call is given another target. */
-TEXT_HOOK_CALL(void text_hook_direct(unsigned long ip, unsigned long target));
 /* p, NULL. While it is enabled. */
 TEXT_HOOK_CALL(void text_hook_kprobe(struct kprobe *p, bool hooks_return));
 /* With tracepoints_mutex held, and while the probe is on @tp. */
@@ -58,19 +56,21 @@ TEXT_HOOK_CALL(void text_hook_claim_event(struct trace_event_file *file));
 /* prog, ops */
 TEXT_HOOK_CALL(void text_hook_claim_multi(struct bpf_prog *prog, struct ftrace_ops *ops,
 					  bool hooks_return));
-/* prog, tp */
+/* data, tp */
 TEXT_HOOK_CALL(void text_hook_claim_raw_tp(struct bpf_prog *prog, struct tracepoint *tp,
-					   void *probe));
+					   void *probe, void *data));
 /* Again when the event gets or loses its BPF program. */
 TEXT_HOOK_CALL(void text_hook_claim_perf(struct perf_event *event, struct trace_event_call *call));
 TEXT_HOOK_CALL(void text_hook_release_perf(struct perf_event *event));
 
-/* For the hook of @prog and @b, which is the event if it is a perf event's. */
-TEXT_HOOK_CALL(void text_hook_set_link(struct bpf_prog *prog, const void *b, u32 link_id));
+/* For the hook of @a and @b, which are the program and the event if it is a perf event's. */
+TEXT_HOOK_CALL(void text_hook_set_link(const void *a, const void *b, u32 link_id));
 
 /* For the log alone. A program may be unloaded in any context but NMI. */
 TEXT_HOOK_CALL(void text_log_module(struct module *mod, bool leaving));
 TEXT_HOOK_CALL(void text_log_bpf_prog(struct bpf_prog *prog, bool leaving));
+
+#include <linux/text_hooks_shared_ops.h>
 
 #undef TEXT_HOOK_CALL
 

@@ -15,9 +15,9 @@
 #include <linux/module.h>
 #include <linux/random.h>
 #include <linux/slab.h>
+#include <linux/text_base.h>
 #include <linux/text_seal.h>
 #include <asm/sections.h>
-#include <asm/unaligned.h>
 
 #include "internal.h"
 

@@ -43,11 +43,11 @@ static unsigned long symbol_size(const struct mod_kallsyms *syms, const Elf_Sym 
 	return end - start;
 }
 
-static void record_symbols(struct module *mod, const struct module_layout *layout, bool leaving)
+static void record_symbols(struct module *mod, struct module_text text, bool leaving)
 {
 	/* Only the task that loads or unloads the module changes this. */
 	const struct mod_kallsyms *syms = rcu_dereference_protected(mod->kallsyms, true);
-	unsigned long base = (unsigned long)layout->base;
+	unsigned long base = (unsigned long)text.base;
 	const Elf_Sym *sym;
 
 	if (!perf_event_text_poke_enabled() && !text_journal_active())
@@ -57,19 +57,19 @@ static void record_symbols(struct module *mod, const struct module_layout *layou
 		unsigned long addr = kallsyms_symbol_value(sym);
 		const char *name = syms->strtab + sym->st_name;
 
-		if (sym->st_shndx == SHN_UNDEF || addr - base >= layout->text_size ||
+		if (sym->st_shndx == SHN_UNDEF || addr - base >= text.size ||
 		    !names_code(name))
 			continue;
 
 		text_journal_throttle();
 		perf_text_ksymbol(PERF_TEXT_POKES, PERF_RECORD_KSYMBOL_TYPE_MODULE, addr,
-				  symbol_size(syms, sym, base + layout->text_size), leaving,
+				  symbol_size(syms, sym, base + text.size), leaving,
 				  name, mod->name);
 		cond_resched();
 	}
 }
 #else
-static void record_symbols(struct module *mod, const struct module_layout *layout, bool leaving)
+static void record_symbols(struct module *mod, struct module_text text, bool leaving)
 {
 }
 #endif /* CONFIG_KALLSYMS */
@@ -93,53 +93,54 @@ static void find_build_id(const struct load_info *info, char *hex)
 static void record_file(struct module *mod, const struct load_info *info)
 {
 	char build_id[2 * BUILD_ID_SIZE_MAX + 1] = "";
+	struct module_text text = module_text_of(mod, false);
 	char *buf = kmalloc(PATH_MAX, GFP_KERNEL);
-	struct file *file = info->has_fd ? fget(info->fd) : NULL;
+	struct file *file = module_file_get(info);
 	const char *path = buf && file ? file_path(file, buf, PATH_MAX) : NULL;
 
 	find_build_id(info, build_id);
 	text_journal_throttle();
-	text_journal_module(mod->core_layout.base, mod->core_layout.text_size, mod->name, build_id,
+	text_journal_module(text.base, text.size, mod->name, build_id,
 			    IS_ERR_OR_NULL(path) ? "" : path);
 	if (file)
 		fput(file);
 	kfree(buf);
 }
 
-/* Where the last section in the text of @layout ends. */
-static size_t used_text(const struct module_layout *layout, const struct load_info *info)
+/* Where the last section in @text ends. */
+static size_t used_text(struct module_text text, const struct load_info *info)
 {
 	const Elf_Shdr *section, *end = info->sechdrs + info->hdr->e_shnum;
 	size_t offset, used = 0;
 
 	for (section = info->sechdrs; section < end; section++) {
-		offset = section->sh_addr - (unsigned long)layout->base;
-		if (offset < layout->text_size)
+		offset = section->sh_addr - (unsigned long)text.base;
+		if (offset < text.size)
 			used = max_t(size_t, used, offset + section->sh_size);
 	}
 	return used;
 }
 
 static void add_text(struct module *mod, const struct load_info *info,
-		     const struct module_layout *layout, enum dyn_text_type type)
+		     struct module_text text, enum dyn_text_type type)
 {
-	if (!layout->text_size)
+	if (!text.size)
 		return;
 
-	record_symbols(mod, layout, false);
-	WARN_ON_ONCE(dyn_text_register_module(type, layout->base, layout->text_size,
-					      used_text(layout, info), mod->name));
+	record_symbols(mod, text, false);
+	WARN_ON_ONCE(dyn_text_register_module(type, text.base, text.size,
+					      used_text(text, info), mod->name));
 }
 
-static void remove_text(struct module *mod, const struct module_layout *layout)
+static void remove_text(struct module *mod, struct module_text text)
 {
 	TEXT_JOURNAL_SCOPE(TEXT_BY_MODULE, NULL);
 
-	if (!layout->text_size)
+	if (!text.size)
 		return;
 
-	dyn_text_unregister(layout->base);
-	record_symbols(mod, layout, true);
+	dyn_text_unregister(text.base);
+	record_symbols(mod, text, true);
 }
 
 /*
@@ -152,18 +153,18 @@ void module_text_add(struct module *mod, const struct load_info *info)
 
 	if (text_journal_active())
 		record_file(mod, info);
-	add_text(mod, info, &mod->core_layout, DYN_TEXT_MODULE);
-	add_text(mod, info, &mod->init_layout, DYN_TEXT_MODULE_INIT);
+	add_text(mod, info, module_text_of(mod, false), DYN_TEXT_MODULE);
+	add_text(mod, info, module_text_of(mod, true), DYN_TEXT_MODULE_INIT);
 }
 
 /* While mod->kallsyms still has the init symbols. */
 void module_text_remove_init(struct module *mod)
 {
-	remove_text(mod, &mod->init_layout);
+	remove_text(mod, module_text_of(mod, true));
 }
 
 void module_text_remove(struct module *mod)
 {
-	remove_text(mod, &mod->init_layout);
-	remove_text(mod, &mod->core_layout);
+	remove_text(mod, module_text_of(mod, true));
+	remove_text(mod, module_text_of(mod, false));
 }

@@ -6,12 +6,13 @@
 #include <linux/context_tracking.h>
 #include <linux/rethook.h>
 #include <linux/return_stack.h>
+#include <linux/text_base.h>
 
 /* !rcu_is_watching(), without a call. */
 static __always_inline bool rethook_rcu_is_idle(void)
 {
 #ifdef CONFIG_TREE_RCU
-	return rcu_dynticks_curr_cpu_in_eqs();
+	return !rcu_is_watching_curr_cpu();
 #else
 	return !rcu_is_watching();
 #endif

@@ -5,16 +5,16 @@
  */
 #include <linux/cacheflush.h>
 #include <linux/export.h>
-#include <linux/moduleloader.h>
 #include <linux/set_memory.h>
 #include <linux/string.h>
+#include <linux/text_base.h>
 #include <linux/vmalloc.h>
 
 #include "exec_memory.h"
 
 void *sample_exec_copy(const void *code, size_t size)
 {
-	void *copy = size <= PAGE_SIZE ? module_alloc(PAGE_SIZE) : NULL;
+	void *copy = size <= PAGE_SIZE ? execmem_alloc(EXECMEM_MODULE_TEXT, PAGE_SIZE) : NULL;
 	unsigned long addr = (unsigned long)copy;
 
 	if (!copy)
@@ -24,7 +24,7 @@ void *sample_exec_copy(const void *code, size_t size)
 	memcpy_and_pad(copy, PAGE_SIZE, code, size, 0);
 	flush_icache_range(addr, addr + size);
 	if (set_memory_ro(addr, 1) || set_memory_x(addr, 1)) {
-		module_memfree(copy);
+		execmem_free(copy);
 		return NULL;
 	}
 	return copy;
@@ -33,6 +33,6 @@ EXPORT_SYMBOL_NS_GPL(sample_exec_copy, SAMPLE_DYN_TEXT);
 
 void sample_exec_free(void *copy)
 {
-	module_memfree(copy);
+	execmem_free(copy);
 }
 EXPORT_SYMBOL_NS_GPL(sample_exec_free, SAMPLE_DYN_TEXT);

@@ -14,8 +14,7 @@
 #include <linux/dyn_text.h>
 #include <linux/module.h>
 #include <linux/sysfs.h>
-
-#include <asm/unaligned.h>
+#include <linux/text_base.h>
 
 #include "exec_memory.h"
 

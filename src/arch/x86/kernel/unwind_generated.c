@@ -8,31 +8,31 @@
 #include <linux/dyn_text.h>
 #include <linux/ftrace.h>
 #include <linux/kprobes.h>
+#include <linux/text_base.h>
 #include <linux/uaccess.h>
 
 #include <asm/insn.h>
 #include <asm/nospec-branch.h>
 #include <asm/orc_types.h>
 #include <asm/text-patching.h>
-#include <asm/unaligned.h>
 #include <asm/unwind.h>
 #include <asm/unwind_generated.h>
 
-/* An ENDBR, a patch site and a tail call counter can come first. */
-#define PROLOGUE_SEARCH	16
+/* A type hash, an ENDBR, a patch site and a tail call counter can come first. */
+#define PROLOGUE_SEARCH	32
 
 static const u8 frame_setup[] = { 0x55, 0x48, 0x89, 0xe5 };	/* push %rbp; mov %rsp,%rbp */
 static const u8 skip_frame[] = { 0x48, 0x83, 0xc4, 0x08 };	/* add $8,%rsp */
 
 static struct orc_entry no_frame = {
-	.type		= UNWIND_HINT_TYPE_CALL,
+	.type		= ORC_TYPE_CALL,
 	.sp_reg		= ORC_REG_SP,
 	.sp_offset	= 8,
 	.bp_reg		= ORC_REG_UNDEFINED,
 };
 
 static struct orc_entry half_a_frame = {
-	.type		= UNWIND_HINT_TYPE_CALL,
+	.type		= ORC_TYPE_CALL,
 	.sp_reg		= ORC_REG_SP,
 	.sp_offset	= 16,
 	.bp_reg		= ORC_REG_UNDEFINED,
@@ -59,7 +59,8 @@ static bool is_return(unsigned long ip)
 	u8 opcode;
 
 	return (read_text(&opcode, ip, 1) && opcode == RET_INSN_OPCODE) ||
-	       (IS_ENABLED(CONFIG_RETHUNK) && jump_target(ip) == (unsigned long)x86_return_thunk);
+	       (IS_ENABLED(CONFIG_MITIGATION_RETHUNK) &&
+		jump_target(ip) == (unsigned long)x86_return_thunk);
 }
 
 /* A BPF trampoline that ran the traced function itself drops that return address. */
@@ -93,7 +94,7 @@ static unsigned long find_frame_setup(const struct dyn_text *text)
  */
 static struct orc_entry *orc_retpoline_find(unsigned long ip)
 {
-#ifdef CONFIG_RETPOLINE
+#ifdef CONFIG_MITIGATION_RETPOLINE
 	unsigned long offset = ip - (unsigned long)__x86_indirect_thunk_array;
 	u8 opcode;
 

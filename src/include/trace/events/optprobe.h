@@ -17,13 +17,13 @@ TRACE_EVENT(optprobe_refused,
 
 	TP_STRUCT__entry(
 		__field(unsigned long, addr)
-		__string(reason, reason)
+		__array(char, reason, 64)
 	),
 	TP_fast_assign(
 		__entry->addr = addr;
-		__assign_str(reason, reason);
+		strscpy(__entry->reason, reason, sizeof(__entry->reason));
 	),
-	TP_printk("%pS: %s", (void *)__entry->addr, __get_str(reason))
+	TP_printk("%pS: %s", (void *)__entry->addr, __entry->reason)
 );
 
 #undef TRACE_INCLUDE_FILE

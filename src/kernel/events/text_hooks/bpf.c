@@ -66,30 +66,30 @@ void text_hook_claim_multi(struct bpf_prog *prog, struct ftrace_ops *ops, bool h
 	text_hook_add(hook, TEXT_HOOK_KEY(ops));
 }
 
-void text_hook_claim_raw_tp(struct bpf_prog *prog, struct tracepoint *tp, void *probe)
+void text_hook_claim_raw_tp(struct bpf_prog *prog, struct tracepoint *tp, void *probe, void *data)
 {
 	struct text_hook *hook;
 
 	guard(mutex)(&text_hooks_mutex);
 	/* The second attachment will fail, and be released. */
-	hook = text_hook_find(TEXT_HOOK_KEY(prog, tp));
+	hook = text_hook_find(TEXT_HOOK_KEY(data, tp));
 	if (hook) {
 		hook->users++;
 		return;
 	}
 
-	hook = text_hook_new(TEXT_WAY_CLAIM, TEXT_HOOK_KEY(prog, tp), TEXT_HOOK_TRACEPOINT);
+	hook = text_hook_new(TEXT_WAY_CLAIM, TEXT_HOOK_KEY(data, tp), TEXT_HOOK_TRACEPOINT);
 	text_hook_set_place(hook, "%s", tp->name);
 	text_hook_set_prog(hook, prog);
-	text_hook_add(hook, TEXT_HOOK_KEY(tp, probe, prog));
+	text_hook_add(hook, TEXT_HOOK_KEY(tp, probe, data));
 }
 
-void text_hook_set_link(struct bpf_prog *prog, const void *b, u32 link_id)
+void text_hook_set_link(const void *a, const void *b, u32 link_id)
 {
 	struct text_hook *hook;
 
 	guard(mutex)(&text_hooks_mutex);
-	hook = text_hook_find(TEXT_HOOK_KEY(prog, b));
+	hook = text_hook_find(TEXT_HOOK_KEY(a, b));
 	if (hook)
 		hook->facts.info.link_id = link_id;
 }

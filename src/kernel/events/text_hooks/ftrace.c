@@ -17,8 +17,9 @@ static bool is_plumbing(struct ftrace_ops *ops)
 		return true;
 #endif
 #ifdef CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS
-	if (ops == &direct_ops || (IS_ENABLED(CONFIG_BPF_SYSCALL) && IS_ENABLED(CONFIG_BPF_JIT) &&
-				   bpf_trampoline_owns_ops(ops)))
+	if (text_hook_per_site(ops) ||
+	    (IS_ENABLED(CONFIG_BPF_SYSCALL) && IS_ENABLED(CONFIG_BPF_JIT) &&
+	     bpf_trampoline_owns_ops(ops)))
 		return true;
 #endif
 	return ops->saved_func == ftrace_stub && !(ops->flags & FTRACE_OPS_FL_PID);
@@ -29,10 +30,21 @@ static void find_direct_target(unsigned long ip, void *target)
 	*(unsigned long *)target = ftrace_find_rec_direct(ip);
 }
 
+/* A tracer is known by its instance of tracefs, if it has one. */
+void text_hook_set_tracer(struct text_hook *hook, struct ftrace_ops *ops, void *handler)
+{
+	struct trace_array *tr = ops->flags & FTRACE_OPS_FL_PID ? ops->private : NULL;
+
+	if (tr)
+		text_hook_set_handler(hook, "tracefs%s%s", tr->name ? " instance " : "",
+				      tr->name ?: "");
+	else
+		text_hook_set_handler(hook, "%ps", handler);
+}
+
 static void describe(struct text_hook *hook, struct ftrace_ops *ops)
 {
 	struct fprobe *fp = IS_ENABLED(CONFIG_FPROBE) ? ftrace_ops_fprobe(ops) : NULL;
-	struct trace_array *tr = ops->flags & FTRACE_OPS_FL_PID ? ops->private : NULL;
 	void *handler = ops->saved_func;
 
 	if (ops->flags & (FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_DIRECT))
@@ -43,7 +55,7 @@ static void describe(struct text_hook *hook, struct ftrace_ops *ops)
 		ftrace_ops_visit_sites(ops, find_direct_target, &handler);
 	} else if (fp) {
 		hook->facts.info.type = TEXT_HOOK_FPROBE;
-		handler = fp->entry_handler ?: fp->exit_handler;
+		handler = (void *)fp->entry_handler ?: fp->exit_handler;
 #ifdef CONFIG_FUNCTION_GRAPH_TRACER
 	} else if (ops->saved_func == ftrace_graph_func) {
 		hook->facts.info.type = TEXT_HOOK_GRAPH;
@@ -51,11 +63,7 @@ static void describe(struct text_hook *hook, struct ftrace_ops *ops)
 #endif
 	}
 
-	if (tr)
-		text_hook_set_handler(hook, "tracefs%s%s", tr->name ? " instance " : "",
-				      tr->name ?: "");
-	else
-		text_hook_set_handler(hook, "%ps", handler);
+	text_hook_set_tracer(hook, ops, handler);
 }
 
 void text_hook_ftrace(struct ftrace_ops *ops)
@@ -78,25 +86,6 @@ void text_hook_ftrace(struct ftrace_ops *ops)
 	describe(hook, ops);
 	text_hook_add(hook, &hook->key);
 }
-
-#ifdef CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS
-void text_hook_direct(unsigned long ip, unsigned long target)
-{
-	const struct text_hook_key key = { (void *)ip, &direct_ops };
-	struct text_hook *old, *hook;
-
-	guard(mutex)(&text_hooks_mutex);
-	old = text_hook_find(&key);
-	hook = old ?: text_hook_new(TEXT_WAY_DIRECT, &key, TEXT_HOOK_DIRECT);
-	hook->facts.addr = ip;
-	hook->facts.info.flags = TEXT_HOOK_CHANGES;
-	text_hook_set_handler(hook, "%ps", (void *)target);
-	if (old)
-		text_hook_changed(hook);
-	else
-		text_hook_add(hook, NULL);
-}
-#endif
 
 #ifdef CONFIG_LIVEPATCH
 void text_hook_claim_livepatch(struct klp_func *func, struct ftrace_ops *ops)

@@ -138,6 +138,7 @@ extern spinlock_t text_log_lock;
 
 /* The mechanisms. */
 void text_hook_set_prog(struct text_hook *hook, struct bpf_prog *prog);
+void text_hook_set_tracer(struct text_hook *hook, struct ftrace_ops *ops, void *handler);
 
 #ifdef CONFIG_TEXT_COST
 /* cost/session.c. These do nothing unless hooks are being measured. */

@@ -3,6 +3,7 @@
 #include <linux/filter.h>
 #include <linux/module.h>
 #include <linux/perf_text.h>
+#include <linux/text_base.h>
 
 #include "internal.h"
 
@@ -64,7 +65,7 @@ void text_log_module(struct module *mod, bool leaving)
 {
 	struct text_facts facts = {
 		.info.type = TEXT_HOOK_MODULE, .place = mod->name,
-		.addr = (unsigned long)mod->core_layout.base,
+		.addr = (unsigned long)module_text_base(mod),
 	};
 
 	log_load(&facts, leaving, GFP_KERNEL);

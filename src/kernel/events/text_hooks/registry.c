@@ -116,11 +116,12 @@ void text_hook_visit_sites(struct text_hook *hook, text_site_fn fn, void *arg)
 {
 	struct text_hook *carrier;
 
-	if (hook->way == TEXT_WAY_CLAIM) {
+	/* A user of function_graph has a filter of its own, even as a claim. */
+	if (hook->way == TEXT_WAY_FTRACE || hook->facts.info.type == TEXT_HOOK_GRAPH) {
+		ftrace_ops_visit_sites((struct ftrace_ops *)hook->key.a, fn, arg);
+	} else if (hook->way == TEXT_WAY_CLAIM) {
 		list_for_each_entry(carrier, &hook->group->carriers, in_group)
 			text_hook_visit_sites(carrier, fn, arg);
-	} else if (hook->way == TEXT_WAY_FTRACE) {
-		ftrace_ops_visit_sites((struct ftrace_ops *)hook->key.a, fn, arg);
 	} else if (hook->way == TEXT_WAY_TRACEPOINT) {
 		static_key_visit_sites(&((struct tracepoint *)hook->key.a)->key, fn, arg);
 	} else {

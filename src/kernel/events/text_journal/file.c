@@ -12,6 +12,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/sysctl.h>
+#include <linux/text_base.h>
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
@@ -25,12 +26,11 @@ static int queue_kb = SZ_8M / SZ_1K;
 
 static int journal_open(struct inode *inode, struct file *file)
 {
-	struct perf_event_attr attr = { .size = sizeof(attr) };
 	struct text_reader *reader;
 	int err;
 
 	/* It tells what all tasks do, as an event on every CPU would. */
-	err = perf_allow_cpu(&attr);
+	err = perf_allow_all_cpus();
 	if (err)
 		return err;
 

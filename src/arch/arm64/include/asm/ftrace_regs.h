@@ -19,7 +19,7 @@
  * patch site holds the return address. Everything after that word must be
  * reached through the accessors.
  */
-struct ftrace_regs {
+struct __arch_ftrace_regs {
 	unsigned long regs[9];
 	unsigned long is_pt_regs;
 
@@ -38,42 +38,47 @@ struct ftrace_regs {
 	unsigned long lr;
 };
 
-static_assert(offsetof(struct ftrace_regs, is_pt_regs) == offsetof(struct pt_regs, regs[9]));
-static_assert(sizeof(struct ftrace_regs) % 16 == 0);
+static_assert(offsetof(struct __arch_ftrace_regs, is_pt_regs) ==
+	      offsetof(struct pt_regs, regs[9]));
+static_assert(sizeof(struct __arch_ftrace_regs) % 16 == 0);
 
+struct ftrace_regs;
+
+#define arch_ftrace_regs(fregs)		((struct __arch_ftrace_regs *)(fregs))
 #define ftrace_regs_get_argument	ftrace_regs_get_argument
 
 static __always_inline struct pt_regs *arch_ftrace_get_regs(struct ftrace_regs *fregs)
 {
-	return fregs->is_pt_regs ? (struct pt_regs *)fregs : NULL;
+	return arch_ftrace_regs(fregs)->is_pt_regs ? (struct pt_regs *)fregs : NULL;
 }
 
 static __always_inline unsigned long *ftrace_regs_lr(struct ftrace_regs *fregs)
 {
 	struct pt_regs *regs = arch_ftrace_get_regs(fregs);
 
-	return regs ? (unsigned long *)&procedure_link_pointer(regs) : &fregs->lr;
+	return regs ? (unsigned long *)&procedure_link_pointer(regs) :
+		      &arch_ftrace_regs(fregs)->lr;
 }
 
 static __always_inline unsigned long ftrace_regs_get_frame_pointer(struct ftrace_regs *fregs)
 {
 	struct pt_regs *regs = arch_ftrace_get_regs(fregs);
 
-	return regs ? frame_pointer(regs) : fregs->fp;
+	return regs ? frame_pointer(regs) : arch_ftrace_regs(fregs)->fp;
 }
 
 static __always_inline unsigned long ftrace_regs_get_stack_pointer(struct ftrace_regs *fregs)
 {
 	struct pt_regs *regs = arch_ftrace_get_regs(fregs);
 
-	return regs ? regs->sp : (unsigned long)(fregs + 1);
+	return regs ? regs->sp : (unsigned long)(arch_ftrace_regs(fregs) + 1);
 }
 
 static __always_inline unsigned long ftrace_regs_get_instruction_pointer(struct ftrace_regs *fregs)
 {
 	struct pt_regs *regs = arch_ftrace_get_regs(fregs);
 
-	return regs ? regs->pc : fregs->pc;
+	return regs ? regs->pc : arch_ftrace_regs(fregs)->pc;
 }
 
 static __always_inline void
@@ -84,26 +89,24 @@ ftrace_regs_set_instruction_pointer(struct ftrace_regs *fregs, unsigned long pc)
 	if (regs)
 		regs->pc = pc;
 	else
-		fregs->pc = pc;
+		arch_ftrace_regs(fregs)->pc = pc;
 }
-
-#define ftrace_instruction_pointer_set	ftrace_regs_set_instruction_pointer
 
 static __always_inline unsigned long
 ftrace_regs_get_argument(struct ftrace_regs *fregs, unsigned int n)
 {
-	return n < FTRACE_REGS_NR_ARGS ? fregs->regs[n] : 0;
+	return n < FTRACE_REGS_NR_ARGS ? arch_ftrace_regs(fregs)->regs[n] : 0;
 }
 
 static __always_inline unsigned long ftrace_regs_get_return_value(struct ftrace_regs *fregs)
 {
-	return fregs->regs[0];
+	return arch_ftrace_regs(fregs)->regs[0];
 }
 
 static __always_inline void
 ftrace_regs_set_return_value(struct ftrace_regs *fregs, unsigned long value)
 {
-	fregs->regs[0] = value;
+	arch_ftrace_regs(fregs)->regs[0] = value;
 }
 
 /* Through a RET, not straight to LR: a later callback may yet hook the return. */
@@ -121,7 +124,7 @@ ftrace_regs_set_direct_caller(struct ftrace_regs *fregs, unsigned long addr)
 	if (regs)
 		regs->orig_x0 = addr;
 	else
-		fregs->direct = addr;
+		arch_ftrace_regs(fregs)->direct = addr;
 }
 
 #define ftrace_regs_set_direct_caller	ftrace_regs_set_direct_caller
@@ -133,7 +136,8 @@ static inline int ftrace_regs_query_register_offset(const char *name)
 	if (strlen(name) != 2 || name[0] != 'x' || name[1] < '0' || name[1] > '8')
 		return -EINVAL;
 
-	return offsetof(struct ftrace_regs, regs) + (name[1] - '0') * sizeof(unsigned long);
+	return offsetof(struct __arch_ftrace_regs, regs) +
+	       (name[1] - '0') * sizeof(unsigned long);
 }
 
 #endif /* __ASM_FTRACE_REGS_H */

@@ -18,7 +18,8 @@
  *
  * A BTI C, which only some functions have, moves the BL by as much as a lack of
  * alignment does, and one formula cannot absorb both. BTI kernels are built by
- * clang, which does align every function, so they use two NOPs.
+ * clang, which does align every function, so they use two NOPs. So does a kernel
+ * with FUNCTION_ALIGNMENT_8B, which keeps GCC from treating functions as cold.
  *
  * In every case the literal is at (LR & ~7) - 16, LR being what the BL sets.
  */
@@ -26,7 +27,7 @@
 #define __ASM_FTRACE_SITE_H
 
 /* Must match CC_FLAGS_FTRACE in arch/arm64/Makefile. */
-#ifdef CONFIG_ARM64_BTI_KERNEL
+#if defined(CONFIG_ARM64_BTI_KERNEL) || defined(CONFIG_FUNCTION_ALIGNMENT_8B)
 #define FTRACE_SITE_PAD_NOPS		2
 #else
 #define FTRACE_SITE_PAD_NOPS		3

@@ -18,6 +18,8 @@
 #ifndef _ARM_KERNEL_PROBES_TRAPLESS_H
 #define _ARM_KERNEL_PROBES_TRAPLESS_H
 
+#include <linux/text_base.h>
+
 #ifdef __ASSEMBLY__
 
 #include <asm/alternative.h>
@@ -88,7 +90,7 @@ alternative_else_nop_endif
 
 	msr	daifset, #3
 #ifdef CONFIG_ARM64_PSEUDO_NMI
-alternative_if ARM64_HAS_IRQ_PRIO_MASKING
+alternative_if ARM64_HAS_GIC_PRIO_MASKING
 	mrs_s	x2, SYS_ICC_PMR_EL1
 	str	x2, [sp, #S_PMR_SAVE]
 	mov	x2, #GIC_PRIO_IRQON | GIC_PRIO_PSR_I_SET
@@ -99,7 +101,7 @@ alternative_else_nop_endif
 
 	.macro	restore_priority_mask
 #ifdef CONFIG_ARM64_PSEUDO_NMI
-alternative_if ARM64_HAS_IRQ_PRIO_MASKING
+alternative_if ARM64_HAS_GIC_PRIO_MASKING
 	ldr	x2, [sp, #S_PMR_SAVE]
 	msr_s	SYS_ICC_PMR_EL1, x2
 
@@ -160,7 +162,7 @@ alternative_else_nop_endif
  */
 static __always_inline bool needs_exception_entry(void)
 {
-	return IS_ENABLED(CONFIG_TRACE_IRQFLAGS) || rcu_dynticks_curr_cpu_in_eqs();
+	return IS_ENABLED(CONFIG_TRACE_IRQFLAGS) || !rcu_is_watching_curr_cpu();
 }
 
 asmlinkage void kretprobe_return_handler(struct pt_regs *regs);

@@ -18,10 +18,10 @@
 #include <linux/jump_label.h>
 #include <linux/kprobes.h>
 #include <linux/static_call.h>
+#include <linux/text_base.h>
 
 #include <asm/alternative.h>
 #include <asm/nospec-branch.h>
-#include <asm/unaligned.h>
 
 #include "common.h"
 

@@ -58,8 +58,7 @@ static notrace void text_cost_ftrace(unsigned long ip, unsigned long parent_ip,
 {
 }
 
-static notrace void text_cost_fprobe(struct fprobe *fp, unsigned long ip, struct pt_regs *regs,
-				     void *data)
+static notrace void text_cost_fprobe(struct fprobe *fp, FPROBE_HANDLER_PARAMS)
 {
 }
 

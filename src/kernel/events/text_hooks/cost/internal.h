@@ -8,6 +8,7 @@
 #define _KERNEL_EVENTS_TEXT_HOOKS_COST_INTERNAL_H
 
 #include <linux/sched/clock.h>
+#include <linux/text_base.h>
 #include <linux/text_meter.h>
 
 #include "../internal.h"

@@ -85,7 +85,7 @@ static void timed_ftrace(unsigned long ip, unsigned long parent_ip, struct ftrac
 }
 NOKPROBE_SYMBOL(timed_ftrace);
 
-static void timed_fprobe_exit(struct fprobe *fp, unsigned long ip, struct pt_regs *regs, void *data)
+static void timed_fprobe_exit(struct fprobe *fp, FPROBE_HANDLER_PARAMS)
 {
 	u64 entered = sched_clock();
 	typeof(fp->exit_handler) handler;
@@ -97,7 +97,7 @@ static void timed_fprobe_exit(struct fprobe *fp, unsigned long ip, struct pt_reg
 		this_cpu_inc(meter->counts->returns);
 	text_meter_start(&stamp, meter, entered);
 	if (handler)
-		handler(fp, ip, regs, data);
+		handler(fp, FPROBE_HANDLER_ARGS);
 	text_meter_stop(&stamp);
 }
 NOKPROBE_SYMBOL(timed_fprobe_exit);

@@ -15,7 +15,8 @@
 #include <linux/module.h>
 #include <linux/sizes.h>
 #include <linux/vmalloc.h>
-#include <asm/unaligned.h>
+
+#include "base.h"
 
 #define MAX_PLACES	4
 #define CALL_SIZE	(IS_ENABLED(CONFIG_X86) ? 5 : 4)

@@ -17,6 +17,8 @@
 #include <linux/sched/signal.h>
 #include <linux/stacktrace.h>
 
+#include "base.h"
+
 #if defined(CONFIG_FPROBE) && defined(CONFIG_FUNCTION_ERROR_INJECTION) && \
 	defined(_LINUX_FTRACE_REGS_H)
 #define OTHER_RESULT	40
@@ -135,18 +137,17 @@ static notrace int on_kretprobe(struct kretprobe_instance *instance, struct pt_r
 	return 0;
 }
 
-static notrace void on_fprobe_exit(struct fprobe *probe, unsigned long ip, struct pt_regs *regs,
-				   void *data)
+static notrace void on_fprobe_exit(FPROBE_PARAMS)
 {
 	hit(container_of(probe, struct hook, fprobe),
 	    is_in(instruction_pointer(regs), "hooks_middle"));
 }
 
-static notrace void on_fprobe_override(struct fprobe *probe, unsigned long ip,
-				       struct pt_regs *regs, void *data)
+static notrace fprobe_entry_result on_fprobe_override(FPROBE_PARAMS)
 {
 	regs_set_return_value(regs, OTHER_RESULT);
 	override_function_with_return(regs);
+	return FPROBE_GO_ON;
 }
 
 static notrace void ignore_ops(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
@@ -160,7 +161,8 @@ static const struct kind {
 	ftrace_func_t ops_func;
 	unsigned long ops_flags;
 	kprobe_pre_handler_t pre_handler;
-	typeof(on_fprobe_exit) *entry_handler, *exit_handler;
+	typeof(on_fprobe_override) *entry_handler;
+	typeof(on_fprobe_exit) *exit_handler;
 } kinds[] = {
 	{ "ops", OPS, on_ops },
 	{ "ops_override", OPS, on_ops_override, FTRACE_OPS_FL_IPMODIFY },

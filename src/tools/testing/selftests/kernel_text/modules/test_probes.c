@@ -7,6 +7,7 @@
 #include <linux/kthread.h>
 #include <linux/stacktrace.h>
 
+#include "base.h"
 #include "cases.h"
 
 struct result {
@@ -264,16 +265,15 @@ static notrace void expect_partial(const struct pt_regs *regs)
 	       !regs->lockdep_hardirqs && !regs->exit_rcu);
 }
 
-static notrace void on_fprobe_entry(struct fprobe *probe, unsigned long ip, struct pt_regs *regs,
-				    void *data)
+static notrace fprobe_entry_result on_fprobe_entry(FPROBE_PARAMS)
 {
 	EXPECT(regs->regs[7] == 8 && *(long *)regs->sp == 9);
 	expect_partial(regs);
 	*(u64 *)data = regs->regs[8];
+	return FPROBE_GO_ON;
 }
 
-static notrace void on_fprobe_exit(struct fprobe *probe, unsigned long ip, struct pt_regs *regs,
-				   void *data)
+static notrace void on_fprobe_exit(FPROBE_PARAMS)
 {
 	EXPECT((*(struct result **)data)->words[9] == 10);
 	expect_partial(regs);
@@ -292,7 +292,7 @@ static int attach(int kind)
 		ops = (struct ftrace_ops){ .func = on_ops };
 		return ftrace_set_filter_ip(&ops, TARGET, 0, 1) ?: register_ftrace_function(&ops);
 	case DIRECT:
-		return register_ftrace_direct(TARGET, (unsigned long)direct_tramp);
+		return direct_register(TARGET, (unsigned long)direct_tramp);
 	case KPROBE:
 		kprobe = (struct kprobe){ .addr = (void *)TARGET, .pre_handler = on_kprobe };
 		return register_kprobe(&kprobe);
@@ -316,7 +316,7 @@ static void detach(int kind)
 		ftrace_free_filter(&ops);
 		break;
 	case DIRECT:
-		EXPECT(!unregister_ftrace_direct(TARGET, (unsigned long)direct_tramp));
+		EXPECT(!direct_unregister(TARGET, (unsigned long)direct_tramp));
 		break;
 	case KPROBE:
 		unregister_kprobe(&kprobe);
@@ -389,10 +389,10 @@ static void a_direct_call_can_be_changed(void)
 	for (shared = 0; shared < 2; shared++) {
 		EXPECT(!shared || !attach(OPS));
 		EXPECT(!attach(DIRECT));
-		EXPECT(!modify_ftrace_direct(TARGET, first, other));
+		EXPECT(!direct_modify(TARGET, first, other));
 		expect_one_hit_each(shared ? BIT(OPS) : 0);
 		EXPECT(atomic_xchg(&other_direct_hits, 0) == 1);
-		EXPECT(!modify_ftrace_direct(TARGET, other, first));
+		EXPECT(!direct_modify(TARGET, other, first));
 		expect_one_hit_each(BIT(DIRECT) | (shared ? BIT(OPS) : 0));
 		detach(DIRECT);
 	}

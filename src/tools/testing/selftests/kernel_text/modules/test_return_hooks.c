@@ -6,6 +6,7 @@
 #include <linux/kprobes.h>
 #include <linux/kthread.h>
 
+#include "base.h"
 #include "cases.h"
 
 #if defined(CONFIG_FPROBE) && defined(CONFIG_KRETPROBES)
@@ -44,14 +45,13 @@ static notrace void bypass_hook(unsigned long ip, unsigned long parent_ip, struc
 	*return_address_in(ftrace_get_regs(fregs)) = inner_return_address;
 }
 
-static notrace void on_fprobe_entry(struct fprobe *probe, unsigned long ip, struct pt_regs *regs,
-				    void *data)
+static notrace fprobe_entry_result on_fprobe_entry(FPROBE_PARAMS)
 {
 	inner_return_address = *return_address_in(regs);
+	return FPROBE_GO_ON;
 }
 
-static notrace void on_fprobe_exit(struct fprobe *probe, unsigned long ip, struct pt_regs *regs,
-				   void *data)
+static notrace void on_fprobe_exit(FPROBE_PARAMS)
 {
 	exits++;
 }
@@ -161,8 +161,7 @@ static void restarting_a_cpu_uses_up_no_hooks(void)
 	unregister_fprobe(&fprobe);
 }
 
-static notrace void call_again(struct fprobe *probe, unsigned long ip, struct pt_regs *regs,
-			       void *data)
+static notrace void call_again(FPROBE_PARAMS)
 {
 	depth++;
 	max_depth = max(max_depth, depth);
@@ -210,14 +209,13 @@ static notrace void count_own_return(pid_t *entered, struct pt_regs *regs)
 		atomic_inc(&returns);
 }
 
-static notrace void note_task(struct fprobe *probe, unsigned long ip, struct pt_regs *regs,
-			      void *data)
+static notrace fprobe_entry_result note_task(FPROBE_PARAMS)
 {
 	*(pid_t *)data = current->pid;
+	return FPROBE_GO_ON;
 }
 
-static notrace void check_task(struct fprobe *probe, unsigned long ip, struct pt_regs *regs,
-			       void *data)
+static notrace void check_task(FPROBE_PARAMS)
 {
 	count_own_return(data, regs);
 }
@@ -348,8 +346,8 @@ static void memory_does_not_grow_with_the_functions(void)
 	fprobe = (struct fprobe){ .exit_handler = on_fprobe_exit };
 	if (!EXPECT(!register_fprobe(&fprobe, "*_sys_*", NULL)))
 		return;
-	/* There are hundreds of them. Each record in the pool has a reference. */
-	EXPECT(refcount_read(&fprobe.rethook->ref) < 100 * num_possible_cpus());
+	/* There are hundreds of them. */
+	EXPECT(fprobe_pool_size(&fprobe) < 100 * num_possible_cpus());
 	stop_counting(FPROBE);
 }
 
