@@ -19,7 +19,7 @@ SAMPLE := $(firstword $(wildcard $(KDIR)/samples/dyn_text/*.ko \
 	$(dir $(KDIR))kernel/samples/dyn_text/*.ko))
 
 CFLAGS += -O2 -g -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE $(KHDR_INCLUDES)
-CFLAGS += -idirafter ../../../include/uapi
+CFLAGS += -idirafter ../../../../include/uapi
 LDLIBS += -lpthread
 
 FOREIGN := $(foreach arch,$(filter-out $(TEST_ARCH),arm64 x86_64),%_$(arch)_test)
