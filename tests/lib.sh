@@ -35,3 +35,16 @@ guest() {
 build_tool() {
 	guest_cc -o "$1" "$top/tests/tools/$1.c"
 }
+
+# Puts Linux's own livepatch selftests in livepatch/, and their modules in test_modules/ of that.
+build_livepatch_selftests() {
+	local kernel=$build/$arch/$flavour
+
+	rm -rf livepatch
+	cp -r "$tree/tools/testing/selftests/livepatch" .
+	if [ -d livepatch/test_modules ]; then
+		make -sC "$kernel" -j"$jobs" M="$work/livepatch/test_modules" modules
+	else
+		ln -s "$kernel/lib/livepatch" livepatch/test_modules
+	fi
+}

@@ -22,8 +22,8 @@ perf() {
 debian_perf() {
 	local root=$build/$host_arch/stock-perf loader
 
-	loader=("$root"/lib/*-linux-gnu/ld-linux-*)
-	HOME=$work PERF_CONFIG=/dev/null "${loader[0]}" \
+	loader=$(find "$root/" -name 'ld-linux-*' -type f)
+	HOME=$work PERF_CONFIG=/dev/null "$loader" \
 		--library-path "$(printf '%s:' "$root"/{,usr/}lib/*-linux-gnu)" "$root/usr/bin/perf" "$@"
 }
 

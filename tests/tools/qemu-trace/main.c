@@ -54,6 +54,9 @@ static struct {
 	{ .name = "kprobe_int3_handler" },
 	{ .name = "kprobe_breakpoint_handler" },
 	{ .name = "kprobe_breakpoint_ss_handler" },
+	/* The same two in Linux 6.12 */
+	{ .name = "kprobe_brk_handler" },
+	{ .name = "kprobe_ss_brk_handler" },
 };
 
 static size_t nr_outputs;

@@ -211,7 +211,7 @@ static struct ctl_table journal_sysctls[] __maybe_unused = {
 		.extra1		= &min_queue_kb,
 		.extra2		= &max_queue_kb,
 	},
-	{ }
+	SYSCTL_TABLE_END
 };
 
 static int __init text_journal_init(void)

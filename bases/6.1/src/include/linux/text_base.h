@@ -15,6 +15,7 @@
 #define module_text_base(mod)	((mod)->core_layout.base)
 #define perf_allow_all_cpus() \
 	perf_allow_cpu(&(struct perf_event_attr){ .size = sizeof(struct perf_event_attr) })
+#define SYSCTL_TABLE_END	{ }
 
 /* What a handler of an fprobe gets after the fprobe. */
 #define FPROBE_HANDLER_PARAMS	unsigned long ip, struct pt_regs *regs, void *data

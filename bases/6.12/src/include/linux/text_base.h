@@ -13,6 +13,7 @@
 
 #define module_text_base(mod)	((mod)->mem[MOD_TEXT].base)
 #define perf_allow_all_cpus()	perf_allow_cpu()
+#define SYSCTL_TABLE_END
 
 /* What a handler of an fprobe gets after the fprobe. */
 #define FPROBE_HANDLER_PARAMS \

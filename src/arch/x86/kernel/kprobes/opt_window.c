@@ -9,7 +9,7 @@
  *	assembly that shares a tail	decoding the symbols nearby
  *	a jump label			the jump table, as it may be a NOP now
  *	an exception			the fixups in the exception table
- *	an indirect jump		nothing: one in the function rules it out
+ *	an indirect jump		nothing: one that is no tail call rules it out
  *
  * The caller holds kprobe_mutex, text_mutex and the jump label lock.
  */
@@ -152,6 +152,18 @@ static bool is_indirect_jump(struct insn *insn)
 	return insn->opcode.bytes[0] == 0xff && (X86_MODRM_REG(insn->modrm.value) & 6) == 4;
 }
 
+/* A jump that follows a POP of a callee-saved register leaves the function. */
+static bool ends_epilogue(struct insn *insn)
+{
+	u8 opcode = insn->opcode.bytes[0];
+
+	if (insn_is_avx(insn))
+		return false;
+	if (X86_REX_B(insn->rex_prefix.value))
+		return opcode >= 0x5c && opcode <= 0x5f;	/* %r12 to %r15 */
+	return opcode == 0x5b || opcode == 0x5d;		/* %rbx, %rbp */
+}
+
 /* The function goes on at @to. Unless that is a tail call, it may come back. */
 static void follow(struct search *search, unsigned long to)
 {
@@ -181,8 +193,10 @@ static void scan(struct search *search, unsigned long start, unsigned long end,
 	unsigned long addr, to, probed_end = 0;
 	u8 buf[MAX_INSN_SIZE];
 	struct insn insn;
+	bool leaving;
 
 	for (addr = start; addr < end && !search->refusal; addr += insn.length) {
+		leaving = addr != start && ends_epilogue(&insn);
 		if (!decode(&insn, buf, addr, &probed_end)) {
 			if (depth != BRANCHES)
 				search->refusal = "function cannot be decoded";
@@ -195,10 +209,12 @@ static void scan(struct search *search, unsigned long start, unsigned long end,
 		    is_return_thunk(to))
 			continue;
 
-		if (to ? in_thunks(to) : is_indirect_jump(&insn))
-			search->refusal = "indirect jump in the function";
-		else if (to && depth == FUNCTION)
+		if (to ? in_thunks(to) : is_indirect_jump(&insn)) {
+			if (!leaving)
+				search->refusal = "indirect jump in the function";
+		} else if (to && depth == FUNCTION) {
 			follow(search, to);
+		}
 	}
 }
 

@@ -61,10 +61,12 @@ static bool prints_as(uint64_t addr, const char *prefix)
 
 static bool printk_names_it(void)
 {
-	uint64_t exit = alias.start + kallsyms_find(&all, "tramp_exit_native") - linked;
+	bool one_exit = kallsyms_find(&all, "tramp_exit");
+	const char *name = one_exit ? "__alias_tramp_exit+0x8/" : "__alias_tramp_exit_native+0x8/";
+	uint64_t exit = kallsyms_find(&all, one_exit ? "tramp_exit" : "tramp_exit_native");
 
 	return prints_as(alias.start + 0x404, "__alias_tramp_vectors+0x404/") &&
-	       prints_as(exit + 8, "__alias_tramp_exit_native+0x8/") &&
+	       prints_as(alias.start + exit - linked + 8, name) &&
 	       prints_as(alias.start - 4, "0x") && prints_as(alias.end, "0x");
 }
 

@@ -160,6 +160,8 @@ static bool bpf_plt_replays(void)
 	for (int size = 0; size < 2 * BRANCH_RANGE; size += MIB)
 		bpf_array(4096, MIB / 4096);
 	do {
+		/* Where programs share huge pages, the first of those has to fill up. */
+		fillers[count++] = bpf_filler();
 		filter = bpf_filter("far", 0);
 		fillers[count++] = filter;
 		extra = bpf_text(filter);

@@ -175,13 +175,15 @@ static u32 word_at(struct text_file *file, u64 addr)
 	return code ? text_le32(code) : 0;
 }
 
-/* See arch/arm64/include/asm/ftrace_site.h. A kernel with BTI has two NOPs, and others three. */
+/* See arch/arm64/include/asm/ftrace_site.h. Three NOPs in front of a function make five in all. */
 static u8 find_ftrace_padding(const struct text_sites *sites, struct text_file *file)
 {
 	const struct text_site *site;
 
 	for (site = sites->sites; site < sites->sites + sites->nr; site++) {
-		if (site->kind == TEXT_SITE_FTRACE && word_at(file, site->addr + 8) == A64_BTI_C)
+		if (site->kind == TEXT_SITE_FTRACE && word_at(file, site->addr) == A64_NOP &&
+		    (word_at(file, site->addr + 8) != A64_NOP ||
+		     word_at(file, site->addr + 16) != A64_NOP))
 			return 8;
 	}
 	return 12;

@@ -92,6 +92,20 @@ int bpf_filter(const char *name, int loops)
 	return prog;
 }
 
+int bpf_filler(void)
+{
+	struct bpf_insn insns[500];
+	union bpf_attr attr;
+
+	for (size_t i = 0; i < ARRAY_SIZE(insns) - 1; i++)
+		insns[i] = (struct bpf_insn)INSN_MOV(BPF_REG_0, 0);
+	insns[ARRAY_SIZE(insns) - 1] = (struct bpf_insn)INSN_EXIT;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
+	return checked(try_load_bpf(attr, "filler", insns, ARRAY_SIZE(insns)), "loading a filler");
+}
+
 int bpf_trace_filter(int filter)
 {
 	const struct bpf_insn insns[] = { INSN_MOV(BPF_REG_0, 0), INSN_EXIT };

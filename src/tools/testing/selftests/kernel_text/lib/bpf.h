@@ -24,6 +24,8 @@ int bpf_array(uint32_t value_size, uint32_t entries);
 int bpf_function_btf(const char *name);
 /* A socket filter that loops @loops times, with the BTF that fentry needs. */
 int bpf_filter(const char *name, int loops);
+/* A program that only takes up room, about half a page. */
+int bpf_filler(void);
 /* Attach a program that does nothing to the entry of such a filter. */
 int bpf_trace_filter(int filter);
 

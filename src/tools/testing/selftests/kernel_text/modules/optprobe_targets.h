@@ -115,7 +115,9 @@ TARGET("relative_operand", JUMPS, "0: jz 1f; mov optprobe_targets(%rip), %rax; 1
 BEGIN("whole_before_indirect", JUMPS) "0: lea optprobe_where(%rip), %rcx\n"
 LEAVE JUMP_TO_RCX "end_target whole_before_indirect\n"
 BEGIN("parts_before_indirect", TRAPS) "0: not %edx; lea optprobe_where(%rip), %rcx\n"
-LEAVE JUMP_TO_RCX "end_target parts_before_indirect\n"
+LEAVE "not %edx\n" JUMP_TO_RCX "end_target parts_before_indirect\n"
+BEGIN("parts_before_tail_call", JUMPS) "0: not %edx; lea optprobe_where(%rip), %rcx\n"
+LEAVE JUMP_TO_RCX "end_target parts_before_tail_call\n"
 
 TARGET("from_neighbour", TRAPS, "0: not %eax; 1: mov $1, %edx")
 "begin_function optprobe_neighbour\n"
