@@ -5,8 +5,6 @@
 # The release of Debian that has each one's source, configuration and perf.
 declare -A debian_release_of=([6.1]=bookworm [6.12]=trixie)
 default_base=6.1 newest_base=6.12
-# One perf serves all kernels. It is built from this base's tree.
-perf_base=6.1
 
 list_bases() {
 	printf '%s\n' "${!debian_release_of[@]}" | sort -V
@@ -24,7 +22,6 @@ use_base() {
 	export BASE=$1
 	build=$(build_of "$BASE")
 	tree=$build/linux
-	perf_tree=$(build_of "$perf_base")/linux
 }
 
 # on_base BASE COMMAND...: $LINUX is the source of one base only.

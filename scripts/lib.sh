@@ -146,7 +146,7 @@ is_built() {
 }
 
 perf_is_built() {
-	BASE=$perf_base tree=$perf_tree is_built "$build/$arch/perf-objects"
+	is_built "$build/$arch/perf-objects"
 }
 
 # The compiler for programs that run in a guest.

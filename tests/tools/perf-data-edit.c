@@ -78,7 +78,7 @@ static size_t size_of(const struct record *r)
 static const char *kind_of(const struct record *r)
 {
 	if (r->header.type == PERF_RECORD_KSYMBOL)
-		return r->len ? "name" : "note";
+		return r->addr == UINT64_MAX ? "note" : "name";
 	if (r->header.type != PERF_RECORD_TEXT_POKE)
 		return "";
 	return !r->old_len ? "arrival" : !r->new_len ? "departure" : "patch";
@@ -103,7 +103,7 @@ static struct record *find(const char *kind, long n)
 
 static struct note *note_in(struct record *r, int kind)
 {
-	struct note *note = (void *)(r->name + 16);
+	struct note *note = (void *)(r->name + 16 + r->len);
 
 	return !strcmp(kind_of(r), "note") && note->kind == kind ? note : NULL;
 }

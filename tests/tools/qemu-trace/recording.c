@@ -87,7 +87,7 @@ static size_t sample_id_words(const struct recording *recording, uint64_t *id)
 static bool is_cause(const struct record *r)
 {
 	return r->header.type == PERF_RECORD_KSYMBOL && r->words[0] == UINT64_MAX &&
-	       (uint16_t)r->words[4] == NOTE_CAUSE;
+	       (uint16_t)r->words[4 + (uint32_t)r->words[1] / 8] == NOTE_CAUSE;
 }
 
 static void read_record(struct recording *recording, struct record *r,

@@ -6,17 +6,18 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <linux/capability.h>
 #include <linux/netlink.h>
 #include <perf/cpumap.h>
 #include <perf/evlist.h>
 #include <perf/threadmap.h>
 
-#include "cap.h"
 #include "cpu-hotplug.h"
 #include "cpumap.h"
 #include "debug.h"
 #include "evlist.h"
 #include "evsel.h"
+#include "text-base.h"
 
 /* A CPU may be back before perf gets to look, but ENODEV has other causes too. */
 #define MAX_BLIND_TRIES 20
@@ -85,14 +86,14 @@ void cpu_watch__add_offline_cpus(struct cpu_watch *watch, struct evlist *evlist,
 {
 	struct perf_cpu_map *cpus = evlist->core.user_requested_cpus, *online, *wanted;
 
-	if (perf_cpu_map__empty(cpus))
+	if (perf_cpu_map__is_any_cpu_or_is_empty(cpus))
 		return;
 	watch->wants_all = wants_all;
 	online = perf_cpu_map__new(NULL);
 	wanted = wants_all ? present_cpus() : perf_cpu_map__get(cpus);
 
 	/* What others may lock for their buffers goes by the number of CPUs that are online. */
-	if (online && wanted && !has_all(online, wanted) && perf_cap__capable(CAP_IPC_LOCK) &&
+	if (online && wanted && !has_all(online, wanted) && perf_has_cap(CAP_IPC_LOCK) &&
 	    kernel_opens_offline(watch)) {
 		watch->opens_offline = true;
 		perf_evlist__set_maps(&evlist->core, wanted, evlist->core.threads);

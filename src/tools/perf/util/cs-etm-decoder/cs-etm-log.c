@@ -91,7 +91,9 @@ void cs_etm_log__add(struct cs_etm_log *log, const ocsd_etmv4_i_pkt *packet, u32
 	case ETM4_PKT_I_CANCEL_F2:
 	case ETM4_PKT_I_CANCEL_F3:
 		add_atoms(log, packet, event);
-		__fallthrough;
+		cancel(log, packet->cancel_elements);
+		mispredict(log);
+		break;
 	case ETM4_PKT_I_CANCEL_F1_MISPRED:
 		cancel(log, packet->cancel_elements);
 		mispredict(log);

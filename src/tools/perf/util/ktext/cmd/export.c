@@ -11,6 +11,7 @@
 #include "ktext/cmd/cmd.h"
 #include "machine.h"
 #include "symbol.h"
+#include "text-base.h"
 
 /* The process that the kernel's text is shown as. It is above PID_MAX_LIMIT. */
 #define TEXT_PID	(1 << 23)
@@ -35,10 +36,11 @@ int text_export__sample(struct ktext *rec, struct perf_sample *sample,
 	if (sample->cpumode == PERF_RECORD_MISC_KERNEL) {
 		sym = text_symbols__find(&rec->text.symbols, TEXT_NOW, sample->ip);
 		out->name = sym && sym->kind != TEXT_KIND_DATA ? sym->name : NULL;
-	} else if (sample->cpumode == PERF_RECORD_MISC_USER &&
-		   !machine__resolve(machine, &al, sample)) {
-		out->name = al.sym ? al.sym->name : NULL;
-		addr_location__put(&al);
+	} else if (sample->cpumode == PERF_RECORD_MISC_USER) {
+		addr_location__init(&al);
+		if (!machine__resolve(machine, &al, sample) && al.sym)
+			out->name = al.sym->name;
+		addr_location__exit(&al);
 	}
 	out->time = sample->time;
 	out->ip = sample->ip;
@@ -151,7 +153,7 @@ static int put_lifetimes(struct exporter *e)
 	}
 
 	text_table__for_each(&modules, entry)
-		put_module(e, entry->value);
+		put_module(e, text_table__value(entry));
 	text_table__exit(&modules);
 	return i < symbols->nr_dynamic ? -ENOMEM : 0;
 }

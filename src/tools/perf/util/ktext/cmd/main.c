@@ -22,6 +22,7 @@
 #include "perf.h"
 #include "session.h"
 #include "symbol.h"
+#include "text-base.h"
 
 enum {
 	TAKES_WHAT	= 1 << 0,

@@ -5,7 +5,8 @@
  *
  * Stock perf gives up on a record type that it does not know, and in a pipe
  * also on a feature. So a note poses as the removal of a symbol at an address
- * that no map can hold.
+ * that no map can hold. Some releases look for its sample_id right after the
+ * name, so a recording has a copy there, of @len bytes. @kind comes after that.
  */
 #ifndef __PERF_KTEXT_NOTE_H
 #define __PERF_KTEXT_NOTE_H

@@ -13,6 +13,7 @@
 #include "ktext/format/hooks.h"
 #include "ktext/format/note.h"
 #include "ktext/format/records.h"
+#include "ktext/ktext.h"
 
 /* A record gets its time a little before its room, and an interrupt may come between. */
 #define RESERVE_NSEC NSEC_PER_MSEC
@@ -207,8 +208,16 @@ static int add_hook_sites(struct kernel_text *text, const struct text_note_hook_
 			    text_hooks__add_sites(&text->hooks, lines));
 }
 
-static int add_note(struct kernel_text *text, const struct text_note *note)
+bool perf_event__is_text_note(const union perf_event *event)
 {
+	return event->ksymbol.ksym_type == TEXT_NOTE_KSYM_TYPE;
+}
+
+static int add_note(struct kernel_text *text, const union perf_event *event)
+{
+	u32 gap = event->ksymbol.len;
+	/* Of this, only what follows the name is valid. */
+	const struct text_note *note = (const void *)event + gap;
 	union {
 		struct text_note_begin begin;
 		struct text_note_snapshot snapshot;
@@ -234,7 +243,8 @@ static int add_note(struct kernel_text *text, const struct text_note *note)
 	};
 	size_t size;
 
-	if (note->header.size < sizeof(*note) || note->size > note->header.size - sizeof(*note))
+	if (gap % sizeof(u64) || event->header.size < sizeof(*note) + (u64)gap ||
+	    note->size > event->header.size - sizeof(*note) - gap)
 		return bad_note("has a length that overruns its record");
 	if (note->seq != TEXT_NOTE_TIMED && note->seq != text->next_note++)
 		return bad_note("is missing or out of order");
@@ -357,8 +367,8 @@ int kernel_text__add_ksymbol(struct kernel_text *text, const union perf_event *e
 	struct text_sym sym = {};
 	int ret, err;
 
-	if (event->ksymbol.ksym_type == TEXT_NOTE_KSYM_TYPE)
-		return add_note(text, (const struct text_note *)event);
+	if (perf_event__is_text_note(event))
+		return add_note(text, event);
 
 	parse_ksymbol(&event->ksymbol, &sym);
 	if (sym.kind == TEXT_KIND_MODULE)
@@ -456,7 +466,7 @@ int kernel_text__finish(struct kernel_text *text)
 
 	/* The kernel reports a loss with the next record that fits, if there is one. */
 	text_table__for_each(&text->cpus, entry) {
-		const struct cpu_state *cpu = entry->value;
+		const struct cpu_state *cpu = text_table__value(entry);
 		u64 total = max(cpu->lost_total, cpu->lost_text);
 
 		if (cpu->lost_text && total > cpu->lost && !err)

@@ -22,6 +22,7 @@
 #include "map.h"
 #include "maps.h"
 #include "symbol.h"
+#include "text-base.h"
 
 /* See Documentation/core-api/text-alias.rst. */
 #define ALIAS_PREFIX	"__alias_"
@@ -145,22 +146,21 @@ void kernel_aliases__exit(struct kernel_aliases *aliases)
 	zfree(&aliases->targets);
 }
 
+static int is_alias(struct map *map, void *data __maybe_unused)
+{
+	return __map__is_extra_kernel_map(map);
+}
+
 bool machine__has_kernel_aliases(struct machine *machine)
 {
-	struct map *map;
-
-	maps__for_each_entry(machine__kernel_maps(machine), map) {
-		if (__map__is_extra_kernel_map(map))
-			return true;
-	}
-	return false;
+	return maps__for_each_map(machine__kernel_maps(machine), is_alias, NULL);
 }
 
 /* @delta is how far the kernel that listed @aliases lay from @machine's. */
 int machine__add_kernel_aliases(struct machine *machine, const struct kernel_aliases *aliases,
 				u64 delta)
 {
-	struct dso *kernel = machine__kernel_map(machine)->dso;
+	struct dso *kernel = map__dso(machine__kernel_map(machine));
 	size_t i;
 
 	for (i = 0; i < aliases->nr; i++) {
@@ -198,39 +198,43 @@ static void adopt_symbols(struct map *alias, struct dso *section)
 	struct symbol *sym, *copy;
 
 	for (sym = dso__first_symbol(section); sym; sym = dso__next_symbol(sym)) {
-		if (sym->start - alias->pgoff >= map__size(alias) || !symbol__size(sym) ||
-		    dso__find_symbol(alias->dso, sym->start))
+		if (sym->start - map__pgoff(alias) >= map__size(alias) || !symbol__size(sym) ||
+		    dso__find_symbol(map__dso(alias), sym->start))
 			continue;
 
 		copy = symbol__new(sym->start, symbol__size(sym), sym->binding, sym->type,
 				   sym->name);
 		if (copy)
-			dso__insert_symbol(alias->dso, copy);
+			dso__insert_symbol(map__dso(alias), copy);
 	}
+}
+
+static int resolve_alias(struct map *alias, void *machine)
+{
+	struct map *text;
+	u64 linked;
+
+	if (!__map__is_extra_kernel_map(alias))
+		return 0;
+
+	linked = map__kmap(alias)->linked;
+	text = maps__lookup(machine__kernel_maps(machine), linked);
+	if (!text || __map__is_extra_kernel_map(text))
+		return 0;
+
+	map__set_pgoff(alias, map__map_ip(text, linked));
+	/* objdump knows the code only where it was linked. */
+	map__set_reloc(alias,
+		       map__start(alias) - (linked - map__reloc(machine__kernel_map(machine))));
+	if (map__dso(text) != map__dso(alias))
+		adopt_symbols(alias, map__dso(text));
+	return 0;
 }
 
 /* Point each alias at its text, now that the kernel's dso is loaded. */
 void machine__resolve_kernel_aliases(struct machine *machine)
 {
-	struct maps *kmaps = machine__kernel_maps(machine);
-	struct map *alias, *text;
-	u64 linked;
-
-	maps__for_each_entry(kmaps, alias) {
-		if (!__map__is_extra_kernel_map(alias))
-			continue;
-
-		linked = map__kmap(alias)->linked;
-		text = maps__find(kmaps, linked);
-		if (!text || __map__is_extra_kernel_map(text))
-			continue;
-
-		alias->pgoff = text->map_ip(text, linked);
-		/* objdump knows the code only where it was linked. */
-		alias->reloc = alias->start - (linked - machine__kernel_map(machine)->reloc);
-		if (text->dso != alias->dso)
-			adopt_symbols(alias, text->dso);
-	}
+	maps__for_each_map(machine__kernel_maps(machine), resolve_alias, machine);
 }
 
 /*
@@ -241,9 +245,9 @@ struct map *machine__find_unrecorded_alias(struct machine *machine, u64 addr)
 {
 	struct map *map = machine__kernel_map(machine);
 
-	if (!map || dso__loaded(map->dso) || map__load(map))
+	if (!map || dso__loaded(map__dso(map)) || map__load(map))
 		return NULL;
 
-	map = maps__find(machine__kernel_maps(machine), addr);
+	map = maps__lookup(machine__kernel_maps(machine), addr);
 	return map && __map__is_extra_kernel_map(map) ? map : NULL;
 }

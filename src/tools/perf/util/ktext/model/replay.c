@@ -295,7 +295,7 @@ static void find_overdue(struct player *p)
 	u32 i;
 
 	text_table__for_each(&p->chunks, entry) {
-		const struct chunk *chunk = entry->value;
+		const struct chunk *chunk = text_table__value(entry);
 
 		if (is_settled(chunk->state, CHUNK))
 			continue;

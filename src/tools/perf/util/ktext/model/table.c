@@ -21,16 +21,19 @@ void *__text_append(void **array, size_t *nr, size_t size)
 	return memset(*array + (*nr)++ * size, 0, size);
 }
 
-static size_t hash_key(const void *arg, void *ctx __maybe_unused)
+/* A pointer in the hashmap of some kernels, and a long in that of others. */
+#define hashmap_key typeof(((struct hashmap_entry *)NULL)->key)
+
+static size_t hash_key(hashmap_key arg, void *ctx __maybe_unused)
 {
-	const struct text_key *key = arg;
+	const struct text_key *key = (void *)arg;
 
 	return key->number + (key->name ? str_hash(key->name) : 0);
 }
 
-static bool same_key(const void *a, const void *b, void *ctx __maybe_unused)
+static bool same_key(hashmap_key a, hashmap_key b, void *ctx __maybe_unused)
 {
-	const struct text_key *x = a, *y = b;
+	const struct text_key *x = (void *)a, *y = (void *)b;
 
 	return x->number == y->number && (x->name == y->name || !strcmp(x->name, y->name));
 }
@@ -76,7 +79,7 @@ void text_table__exit(struct text_table *table)
 
 	text_table__for_each(table, entry) {
 		if (table->has_ids)
-			free(((struct text_ids *)entry->value)->id);
+			free(((struct text_ids *)text_table__value(entry))->id);
 		free((void *)entry->key);
 	}
 	hashmap__clear(&table->map);

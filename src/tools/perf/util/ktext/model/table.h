@@ -27,6 +27,7 @@ struct text_key {
 	for (size_t __bucket = 0; __bucket < (table)->map.cap; __bucket++) \
 		for (entry = (table)->map.buckets[__bucket]; entry; entry = entry->next)
 #define text_table__number(entry) (((const struct text_key *)(entry)->key)->number)
+#define text_table__value(entry) ((void *)(entry)->value)
 
 void *text_table__find_name(const struct text_table *table, const char *name, u64 number);
 /* A new value is @size zeroes. */

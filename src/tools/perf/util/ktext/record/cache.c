@@ -12,6 +12,7 @@
 #include "ktext/record/cache.h"
 #include "machine.h"
 #include "symbol.h"
+#include "text-base.h"
 #include "util.h"
 
 /* Samples wait meanwhile. A larger file gets a hard link, as any other in the cache does. */
@@ -47,7 +48,7 @@ void text_cache__add_module(struct machine *machine, const struct text_journal_e
 							     name));
 	if (dso) {
 		dso__set_build_id(dso, &id);
-		dso->hit = 1;
+		dso__set_hit(dso);
 	}
 	dso__put(dso);
 

@@ -15,6 +15,7 @@
 #include "ktext/record/output.h"
 #include "machine.h"
 #include "symbol.h"
+#include "text-base.h"
 
 static int keep(struct text_table *table, u64 key, const struct text_journal_entry *entry)
 {
@@ -80,8 +81,8 @@ static void write_older_module(struct text_output *out, const char *name, struct
 		return;
 
 	scnprintf(path, sizeof(path), "[%s]", name);
-	dso = __dsos__find(&machine->dsos, path, true);
-	text_output__module(out, name, hex, dso && *dso->long_name == '/' ? dso->long_name : "");
+	dso = dsos__lookup(&machine->dsos, path, true);
+	text_output__module(out, name, hex, dso && *dso__long_name(dso) == '/' ? dso__long_name(dso) : "");
 }
 
 static void write_modules(struct text_opening *opening, struct text_output *out,
@@ -92,9 +93,9 @@ static void write_modules(struct text_opening *opening, struct text_output *out,
 	size_t i;
 
 	text_table__for_each(&opening->modules, kept)
-		text_output__module(out, text_entry__string(kept->value, 0),
-				    text_entry__string(kept->value, 1),
-				    text_entry__string(kept->value, 2));
+		text_output__module(out, text_entry__string(text_table__value(kept), 0),
+				    text_entry__string(text_table__value(kept), 1),
+				    text_entry__string(text_table__value(kept), 2));
 
 	for (i = 0; i < scan->nr_modules; i++) {
 		if (!text_opening__has_module(opening, scan->modules[i]) &&
@@ -137,7 +138,7 @@ int text_opening__write(struct text_opening *opening, struct text_output *out,
 	write_modules(opening, out, scan, pending, machine);
 
 	text_table__for_each(&opening->symbols, kept)
-		err = err ?: settle(&list, kept->value, true);
+		err = err ?: settle(&list, text_table__value(kept), true);
 	text_entries__for_each(pending, entry) {
 		if (text_entry__is_name(entry))
 			err = err ?: settle(&list, entry, entry->kind == TEXT_JOURNAL_DEPARTURE);

@@ -5,8 +5,10 @@
 #include "event.h"
 #include "evsel.h"
 #include "ktext/format/hooks.h"
+#include "ktext/ktext.h"
 #include "ktext/record/output.h"
 #include "synthetic-events.h"
+#include "text-base.h"
 
 void text_output__reset(struct text_output *out)
 {
@@ -33,10 +35,26 @@ static void *note_data(struct text_output *out)
 	return (void *)next_record(out) + sizeof(struct text_note);
 }
 
+/* See format/note.h. */
+static void repeat_id(union perf_event *event, size_t id_size)
+{
+	size_t at = offsetof(struct text_note, kind);
+	void *record = event;
+
+	memmove(record + at + id_size, record + at, event->header.size - at);
+	memcpy(record + at, record + event->header.size, id_size);
+	event->header.size += id_size;
+	event->ksymbol.len = id_size;
+}
+
 static void commit(struct text_output *out, size_t id_size)
 {
-	next_record(out)->header.size += id_size;
-	out->size += next_record(out)->header.size;
+	union perf_event *event = next_record(out);
+
+	event->header.size += id_size;
+	if (event->header.type == PERF_RECORD_KSYMBOL && perf_event__is_text_note(event))
+		repeat_id(event, id_size);
+	out->size += event->header.size;
 	if (out->size > TEXT_OUTPUT_BATCH)
 		text_output__flush(out);
 }

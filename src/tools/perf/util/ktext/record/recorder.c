@@ -26,6 +26,7 @@
 #include "record.h"
 #include "session.h"
 #include "symbol.h"
+#include "text-base.h"
 
 struct text_recorder {
 	struct evlist *evlist;
@@ -194,13 +195,22 @@ static int match_module(void *arg, const char *name, u64 start, u64 size __maybe
 {
 	struct module_query *query = arg;
 
-	query->found = start == query->map->start && !strcmp(name, query->map->dso->short_name);
+	query->found = start == map__start(query->map) && !strcmp(name, dso__short_name(map__dso(query->map)));
 	return query->found;
+}
+
+static bool has_left(struct map *map, void *modules)
+{
+	struct module_query query = { map, false };
+
+	if (!__map__is_kmodule(map))
+		return false;
+	modules__parse(modules, &query, match_module);
+	return !query.found;
 }
 
 void text_recorder__copied_kcore(struct text_recorder *recorder, const char *kcore_dir)
 {
-	struct map *map, *next;
 	char modules[PATH_MAX];
 	struct maps *maps;
 
@@ -211,15 +221,7 @@ void text_recorder__copied_kcore(struct text_recorder *recorder, const char *kco
 	/* A reader refuses the copy if it is told of a module that had left by then. */
 	maps = machine__kernel_maps(&recorder->session->machines.host);
 	scnprintf(modules, sizeof(modules), "%s/modules", kcore_dir);
-	maps__for_each_entry_safe(maps, map, next) {
-		struct module_query query = { map, false };
-
-		if (!__map__is_kmodule(map))
-			continue;
-		modules__parse(modules, &query, match_module);
-		if (!query.found)
-			maps__remove(maps, map);
-	}
+	maps__remove_maps(maps, has_left, modules);
 }
 
 /* Returns the flags for a note. Nobody has asked for a recording of names, so it is silent. */
@@ -250,7 +252,8 @@ static void write_begin(struct text_recorder *recorder)
 	sysfs__sprintf_build_id(NULL, note.build_id);
 
 	recorder->flags_offset = data->is_pipe ? -1 : lseek(perf_data__fd(data), 0, SEEK_CUR) +
-				 (off_t)(sizeof(struct text_note) + offsetof(typeof(note), flags));
+				 (off_t)(sizeof(struct text_note) + recorder->out.id_hdr_size +
+					 offsetof(typeof(note), flags));
 	text_output__reset(&recorder->out);
 	text_output__note(&recorder->out, TEXT_NOTE_BEGIN, &note, sizeof(note));
 	if (!recorder->journal && recorder->opts->overwrite)

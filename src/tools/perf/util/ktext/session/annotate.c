@@ -23,6 +23,7 @@
 #include "map_symbol.h"
 #include "path.h"
 #include "symbol.h"
+#include "text-base.h"
 #include "time-utils.h"
 #include "ui/ui.h"
 
@@ -48,7 +49,7 @@ static struct machine *machine_of(struct map_symbol *ms)
 {
 	struct kmap *kmap = ms->map ? __map__kmap(ms->map) : NULL;
 
-	return kmap && kmap->kmaps ? kmap->kmaps->machine : NULL;
+	return kmap && kmap->kmaps ? maps__machine(kmap->kmaps) : NULL;
 }
 
 /* ktext.runs has a symbol's latest run under its pointer, and older ones under odd keys. */
@@ -65,7 +66,7 @@ void text_annotate__add_sample(struct map_symbol *ms, u64 time)
 	if (!run)
 		return;
 
-	addr = ms->map->unmap_ip(ms->map, ms->sym->start);
+	addr = map__unmap_ip(ms->map, ms->sym->start);
 	if (run->samples && (run->pokes != kt->text.history.nr_pokes || run->addr != addr)) {
 		key = 2 * kt->runs.map.sz + 1;
 		older = text_table__findnew(&kt->runs, key, sizeof(*older));
@@ -153,12 +154,12 @@ static int collect_forms(struct forms *forms, struct machine *machine, struct ma
 	struct text_table *runs = &machine->text->runs;
 	const struct run *run = text_table__find(runs, (uintptr_t)ms->sym);
 	struct text_source *source = ktext__source(machine);
-	const struct text_sym *sym = ms->map->dso->text_sym;
+	const struct text_sym *sym = dso__text_sym(map__dso(ms->map));
 	u32 len = min_t(u64, symbol__size(ms->sym), TEXT_SYM_MAX_LEN);
 	int err = 0;
 
 	forms->sym = sym;
-	*addr = run ? run->addr : ms->map->unmap_ip(ms->map, ms->sym->start);
+	*addr = run ? run->addr : map__unmap_ip(ms->map, ms->sym->start);
 	if (!run)
 		err = add_form(forms, source, sym && sym->until != TEXT_FOREVER ? sym->until - 1 :
 			       TEXT_NOW, *addr, len, 0);
@@ -348,7 +349,7 @@ static int build(struct text_listing *listing, struct machine *machine, struct m
 	states = text_view__states(view);
 
 	/* The file of a module, say, is better than a few poked bytes. */
-	if (states & 1 << TEXT_BYTE_UNKNOWN && !ms->map->dso->text_sym) {
+	if (states & 1 << TEXT_BYTE_UNKNOWN && !dso__text_sym(map__dso(ms->map))) {
 		err = add_warning(listing, name,
 				  "these bytes are only the file's, without what the kernel patched: use perf record --kcore");
 		return err || !forms->changed ? err :
@@ -384,7 +385,7 @@ static void warn_no_history(struct machine *machine, struct dso *dso)
 {
 	if (use_browser > 0 || !machine->data_path)
 		return;
-	if (dso->binary_type == DSO_BINARY_TYPE__VMLINUX || !strcmp(dso->long_name, "/proc/kcore"))
+	if (dso__binary_type(dso) == DSO_BINARY_TYPE__VMLINUX || !strcmp(dso__long_name(dso), "/proc/kcore"))
 		pr_warning_once("Warning: kernel code is shown only as %s has it, which may not be what ran: use perf record --kcore.\n",
 				dso__is_kcore(dso) ? "today's /proc/kcore" : "vmlinux");
 }
@@ -398,10 +399,10 @@ int text_listing__init(struct text_listing *listing, struct map_symbol *ms,
 	int err = 0;
 
 	memset(listing, 0, sizeof(*listing));
-	if (kt && kt->text.names_only && !ms->map->dso->text_sym)
+	if (kt && kt->text.names_only && !dso__text_sym(map__dso(ms->map)))
 		kt = NULL;
 	if (machine && !kt)
-		warn_no_history(machine, ms->map->dso);
+		warn_no_history(machine, map__dso(ms->map));
 	if (!kt || !text_arch(&kt->text)->machine)
 		return 0;
 

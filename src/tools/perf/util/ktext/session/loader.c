@@ -17,11 +17,12 @@
 #include "map.h"
 #include "session.h"
 #include "symbol.h"
+#include "text-base.h"
 #include "thread.h"
 
 #define MAX_TASKS (1 << 26)
 
-static struct ktext *ktext_of(struct perf_tool *tool)
+static struct ktext *ktext_of(perf_tool_ptr tool)
 {
 	return container_of(tool, struct ktext, tool);
 }
@@ -54,7 +55,7 @@ u32 ktext__task(struct ktext *kt, struct machine *machine, const struct perf_sam
 		return kt->last_task;
 
 	thread = machine__find_thread(machine, sample->pid, sample->tid);
-	if (thread && thread->comm_set)
+	if (thread && thread__comm_set(thread))
 		scnprintf(task.comm, sizeof(task.comm), "%s", thread__comm_str(thread));
 	thread__put(thread);
 
@@ -76,7 +77,7 @@ static u32 author_of(struct ktext *kt, struct machine *machine, const struct per
 	return kt->last_author;
 }
 
-static int process_task(struct perf_tool *tool, union perf_event *event, struct perf_sample *sample,
+static int process_task(perf_tool_ptr tool, union perf_event *event, struct perf_sample *sample,
 			struct machine *machine)
 {
 	ktext_of(tool)->last_task = 0;
@@ -94,8 +95,8 @@ static int make_up_for_notes(struct ktext *kt)
 	size_t i;
 
 	kernel_text__set_machine(text, kt->session->header.env.arch);
-	if (kernel && kernel->dso->has_build_id)
-		build_id__sprintf(&kernel->dso->bid, text->info.build_id);
+	if (kernel && dso__has_build_id(map__dso(kernel)))
+		build_id__sprintf(dso__bid(map__dso(kernel)), text->info.build_id);
 
 	if (kallsyms) {
 		text->wants_kcore_dir = true;
@@ -162,7 +163,7 @@ static int take_record(struct ktext *kt, struct machine *machine, union perf_eve
 	}
 }
 
-static int process_text(struct perf_tool *tool, union perf_event *event, struct perf_sample *sample,
+static int process_text(perf_tool_ptr tool, union perf_event *event, struct perf_sample *sample,
 			struct machine *machine)
 {
 	struct ktext *kt = ktext_of(tool);
@@ -172,13 +173,13 @@ static int process_text(struct perf_tool *tool, union perf_event *event, struct 
 	return prepare(kt, sample->time) ?: min(take_record(kt, machine, event, sample), 0);
 }
 
-static int process_loss(struct perf_tool *tool, union perf_event *event, struct perf_sample *sample,
+static int process_loss(perf_tool_ptr tool, union perf_event *event, struct perf_sample *sample,
 			struct machine *machine __maybe_unused)
 {
 	return take_record(ktext_of(tool), &ktext_of(tool)->session->machines.host, event, sample);
 }
 
-static int process_sample(struct perf_tool *tool, union perf_event *event __maybe_unused,
+static int process_sample(perf_tool_ptr tool, union perf_event *event __maybe_unused,
 			  struct perf_sample *sample, struct evsel *evsel, struct machine *machine)
 {
 	struct ktext *kt = ktext_of(tool);
@@ -200,7 +201,7 @@ static int process_feature(struct perf_session *session, union perf_event *event
 	return 0;
 }
 
-static int skip_bpf(struct perf_tool *tool __maybe_unused, union perf_event *event __maybe_unused,
+static int skip_bpf(perf_tool_ptr tool __maybe_unused, union perf_event *event __maybe_unused,
 		    struct perf_sample *sample __maybe_unused,
 		    struct machine *machine __maybe_unused)
 {
@@ -263,12 +264,12 @@ static int take_builds_from_header(struct ktext *kt)
 			continue;
 		scnprintf(name, sizeof(name), "[%s]", sym->owner);
 		dso = text_builds__latest(&text->builds, sym->owner) ? NULL :
-		      __dsos__find(&kt->session->machines.host.dsos, name, true);
+		      dsos__lookup(&kt->session->machines.host.dsos, name, true);
 		if (dso) {
 			*id = '\0';
-			if (dso->has_build_id)
-				build_id__sprintf(&dso->bid, id);
-			if (text_builds__load(&text->builds, sym->owner, id, dso->long_name))
+			if (dso__has_build_id(dso))
+				build_id__sprintf(dso__bid(dso), id);
+			if (text_builds__load(&text->builds, sym->owner, id, dso__long_name(dso)))
 				return -ENOMEM;
 		}
 		sym->build = text_builds__latest(&text->builds, sym->owner);
@@ -276,31 +277,33 @@ static int take_builds_from_header(struct ktext *kt)
 	return 0;
 }
 
+static void init_tool(struct perf_tool *tool)
+{
+	perf_tool__init(tool, true);
+	tool->sample = process_sample;
+	tool->mmap = perf_event__process_mmap;
+	tool->mmap2 = perf_event__process_mmap2;
+	tool->comm = process_task;
+	tool->fork = process_task;
+	tool->ksymbol = process_text;
+	tool->text_poke = process_text;
+	tool->bpf = skip_bpf;
+	tool->lost = process_loss;
+	tool->lost_samples = process_loss;
+	tool->attr = perf_event__process_attr;
+	tool->build_id = perf_event__process_build_id;
+	tool->id_index = perf_event__process_id_index;
+	tool->feature = process_feature;
+	tool->ordering_requires_timestamps = true;
+	tool->no_warn = true;
+}
+
 static int run_session(struct ktext *kt, const char *path, bool force)
 {
 	struct perf_session *session;
 	int err;
 
-	kt->tool = (struct perf_tool){
-		.sample		= process_sample,
-		.mmap		= perf_event__process_mmap,
-		.mmap2		= perf_event__process_mmap2,
-		.comm		= process_task,
-		.fork		= process_task,
-		.ksymbol	= process_text,
-		.text_poke	= process_text,
-		.bpf		= skip_bpf,
-		.lost		= process_loss,
-		.lost_samples	= process_loss,
-		.attr		= perf_event__process_attr,
-		.tracing_data	= perf_event__process_tracing_data,
-		.build_id	= perf_event__process_build_id,
-		.id_index	= perf_event__process_id_index,
-		.feature	= process_feature,
-		.ordered_events	= true,
-		.ordering_requires_timestamps = true,
-		.no_warn	= true,
-	};
+	init_tool(&kt->tool);
 	kt->data = (struct perf_data){ .path = path, .mode = PERF_DATA_MODE_READ, .force = force };
 	if (!text_append(kt->tasks, kt->nr_tasks))
 		return -ENOMEM;
@@ -415,9 +418,9 @@ static void heed_notes(struct machine *machine)
 	kt->warned |= withheld;
 
 	/* Pipes and compressed files have none, and would take any vmlinux for theirs. */
-	if (kernel && !kernel->dso->has_build_id &&
+	if (kernel && !dso__has_build_id(map__dso(kernel)) &&
 	    text_build_id__parse(kt->text.info.build_id, &bid))
-		dso__set_build_id(kernel->dso, &bid);
+		dso__set_build_id(map__dso(kernel), &bid);
 }
 
 int ktext__process_event(struct machine *machine, union perf_event *event,

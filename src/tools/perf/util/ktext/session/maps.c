@@ -22,6 +22,7 @@
 #include "sort.h"
 #include "strlist.h"
 #include "symbol.h"
+#include "text-base.h"
 
 bool ktext__has_symbols(struct machine *machine)
 {
@@ -40,7 +41,7 @@ bool ktext__module_is_listed(struct dso *dso, struct strlist *names)
 {
 	char name[TEXT_BUILD_NAME_SIZE];
 
-	if (!dso->text_sym->build || !strlist__has_entry(names, module_name(dso->text_sym, name)))
+	if (!dso__text_sym(dso)->build || !strlist__has_entry(names, module_name(dso__text_sym(dso), name)))
 		return false;
 
 	/* A report on one object leaves out the column that tells its builds apart. */
@@ -51,7 +52,7 @@ bool ktext__module_is_listed(struct dso *dso, struct strlist *names)
 char *ktext__source_file(struct dso *dso, u64 addr, unsigned int *line)
 {
 	int nr = 0;
-	const char *path = text_lines__find(NULL, dso->text_sym, addr, &nr);
+	const char *path = text_lines__find(NULL, dso__text_sym(dso), addr, &nr);
 
 	*line = nr;
 	return path ? strdup(path) : NULL;
@@ -63,9 +64,9 @@ static const char *name_build(struct machine *machine, const struct text_sym *sy
 	struct dso *listed;
 
 	text_build__name(sym->owner, sym->build->id, buf);
-	listed = __dsos__find(&machine->dsos, buf, false);
+	listed = dsos__lookup(&machine->dsos, buf, false);
 	if (listed)
-		listed->hit = 1;
+		dso__set_hit(listed);
 	return sym->build->is_rebuild ? buf : module_name(sym, buf);
 }
 
@@ -83,12 +84,12 @@ static struct dso *new_dso(struct machine *machine, const struct text_sym *sym, 
 	if (!dso)
 		return NULL;
 
-	dso->kernel = DSO_SPACE__KERNEL;
-	dso->binary_type = DSO_BINARY_TYPE__OOL;
-	dso->data.file_size = sym->len;
-	dso->adjust_symbols = 1;
-	dso->has_srcline = 0;
-	dso->text_sym = sym;
+	dso__set_kernel(dso, DSO_SPACE__KERNEL);
+	dso__set_binary_type(dso, DSO_BINARY_TYPE__OOL);
+	dso__data(dso)->file_size = sym->len;
+	dso__set_adjust_symbols(dso, 1);
+	dso__set_has_srcline(dso, 0);
+	dso__set_text_sym(dso, sym);
 	dso__set_loaded(dso);
 	return dso;
 }
@@ -111,11 +112,11 @@ static struct map *map_of(struct machine *machine, struct text_sym *sym)
 	symbol = dso ? symbol__new(0, sym->len, STB_GLOBAL, STT_FUNC, name) : NULL;
 	if (symbol) {
 		symbol->solitary = 1;
-		__symbols__insert(&dso->symbols, symbol, true);
+		__symbols__insert(dso__symbols(dso), symbol, true);
 		sym->map = map__new2(sym->start, dso);
 	}
 	if (sym->map) {
-		sym->map->end = sym->start + sym->len;
+		map__set_end(sym->map, sym->start + sym->len);
 		map__kmap(sym->map)->kmaps = machine__kernel_maps(machine);
 	}
 	dso__put(dso);
@@ -125,17 +126,17 @@ static struct map *map_of(struct machine *machine, struct text_sym *sym)
 /* Is @map backed by a file that has more to offer than the recording, such as source lines? */
 static bool is_better(struct map *map, const struct text_sym *sym, u64 addr)
 {
-	struct dso *dso = map->dso;
-	struct symbol *its = dso__find_symbol(dso, map->map_ip(map, addr));
+	struct dso *dso = map__dso(map);
+	struct symbol *its = dso__find_symbol(dso, map__map_ip(map, addr));
 
 	if (!its)
 		return false;
 	/* The kernel may lay a module's sections out otherwise than its file does. */
 	if (sym->kind == TEXT_KIND_MODULE)
-		return dso->rel && map->unmap_ip(map, its->start) == sym->start &&
-		       (!sym->build || text_file__has_build_id(dso->long_name, sym->build->id));
+		return dso__rel(dso) && map__unmap_ip(map, its->start) == sym->start &&
+		       (!sym->build || text_file__has_build_id(dso__long_name(dso), sym->build->id));
 	/* A plain kallsyms may be that of whatever kernel runs here. */
-	return dso->symtab_type != DSO_BINARY_TYPE__KALLSYMS || dso__is_kcore(dso) ||
+	return dso__symtab_type(dso) != DSO_BINARY_TYPE__KALLSYMS || dso__is_kcore(dso) ||
 	       symbol_conf.kallsyms_name;
 }
 
@@ -157,14 +158,14 @@ static struct map *find_map(struct machine *machine, u64 addr, struct map *map)
 			return map;
 
 		map__load(map);
-		map = maps__find(machine__kernel_maps(machine), addr);
+		map = maps__lookup(machine__kernel_maps(machine), addr);
 		if (map && is_better(map, sym, addr)) {
 			sym->better_map = map;
 			return map;
 		}
 		/* Its build ID is still wanted. */
 		if (map)
-			map->dso->hit = 1;
+			dso__set_hit(map__dso(map));
 	}
 	return map_of(machine, sym);
 }
@@ -175,7 +176,7 @@ struct map *ktext__find_map(struct machine *machine, u64 addr, struct map *map)
 
 	/* kcore comes with kallsyms, to which the recording adds nothing within the image. */
 	if (map && addr >= symbols->image_start && addr < symbols->image_end &&
-	    dso__is_kcore(map->dso))
+	    dso__is_kcore(map__dso(map)))
 		return map;
 
 	mutex_lock(&machine->text->lock);
@@ -228,7 +229,7 @@ ssize_t ktext__read_dso(struct machine *machine, struct dso *dso, u64 offset, u8
 {
 	if (!machine || !machine->text)
 		return -1;
-	return read_known(&machine->text->source, TEXT_NOW, dso->text_sym->start + offset, buf,
+	return read_known(&machine->text->source, TEXT_NOW, dso__text_sym(dso)->start + offset, buf,
 			  size) ?: (size_t)-1;
 }
 

@@ -13,6 +13,7 @@
 #include "machine.h"
 #include "map.h"
 #include "session.h"
+#include "text-base.h"
 
 #define LINE_SIZE	64
 #define NR_LINES	65536
@@ -58,9 +59,9 @@ struct text_trace *text_trace__new(struct machine *machine)
 	trace = zalloc(sizeof(*trace));
 	dso = trace ? dso__new("[kernel.text]") : NULL;
 	if (dso) {
-		dso->is_64_bit = 1;
-		dso->data.file_size = NOMINAL_SIZE;
-		dso->text_trace = trace;
+		dso__set_is_64_bit(dso, 1);
+		dso__data(dso)->file_size = NOMINAL_SIZE;
+		dso__set_text_trace(dso, trace);
 		dso__set_loaded(dso);
 		trace->map = map__new2(0, dso);
 		dso__put(dso);
@@ -70,7 +71,7 @@ struct text_trace *text_trace__new(struct machine *machine)
 		return NULL;
 	}
 
-	trace->map->end = ~0ULL;
+	map__set_end(trace->map, ~0ULL);
 	trace->machine = machine;
 	trace->source = ktext__source(machine);
 	machine->text_trace = trace;
@@ -184,7 +185,7 @@ static void bridge_losses(struct text_trace *trace, struct line *line, u8 *state
 
 static bool is_in_recording(const struct text_trace *trace, struct map *map)
 {
-	const char *recording = trace->machine->data_path, *file = map->dso->long_name;
+	const char *recording = trace->machine->data_path, *file = dso__long_name(map__dso(map));
 
 	return __map__is_bpf_prog(map) || __map__is_bpf_image(map) || __map__is_ool(map) ||
 	       (recording && strstarts(file, recording) &&
@@ -193,15 +194,15 @@ static bool is_in_recording(const struct text_trace *trace, struct map *map)
 
 static void warn_of_file(struct dso *dso)
 {
-	if (dso->rel)
+	if (dso__rel(dso))
 		pr_warning_once("Warning: some bytes are only those of a module's file, without its relocations and patches: use perf record --kcore.\n");
 	else if (!dso__is_kcore(dso))
 		ktext__warn_of(TEXT_BYTE_VMLINUX);
-	else if (!strcmp(dso->long_name, "/proc/kcore"))
+	else if (!strcmp(dso__long_name(dso), "/proc/kcore"))
 		ktext__warn_of(TEXT_BYTE_TODAY);
 	else
 		pr_warning_once("Warning: some bytes are only those of %s, which was copied at another time: use perf record --kcore.\n",
-				dso->long_name);
+				dso__long_name(dso));
 }
 
 /*
@@ -215,7 +216,7 @@ static size_t read_maps(struct text_trace *trace, struct line *line, size_t at, 
 	u64 addr = line->addr + at;
 	struct text_sym *sym = text_symbols__find(&trace->source->text->symbols, trace->time, addr);
 	struct maps *maps = machine__kernel_maps(trace->machine);
-	struct map *map = maps__find(maps, addr);
+	struct map *map = maps__lookup(maps, addr);
 	ssize_t n;
 
 	if (sym)
@@ -225,19 +226,19 @@ static size_t read_maps(struct text_trace *trace, struct line *line, size_t at, 
 
 	/* This may replace it. */
 	map__load(map);
-	map = maps__find(maps, addr);
-	if (!map || (state == TEXT_BYTE_VMLINUX && !dso__is_kcore(map->dso)))
+	map = maps__lookup(maps, addr);
+	if (!map || (state == TEXT_BYTE_VMLINUX && !dso__is_kcore(map__dso(map))))
 		return len;
 
-	len = min_t(u64, len, map->end - addr);
-	n = dso__data_read_offset(map->dso, trace->machine, map->map_ip(map, addr),
+	len = min_t(u64, len, map__end(map) - addr);
+	n = dso__data_read_offset(map__dso(map), trace->machine, map__map_ip(map, addr),
 				  line->bytes + at, len);
 	if (n <= 0)
 		return len;
 
 	line->unknown &= ~(~0ULL >> (LINE_SIZE - n) << at);
 	if (!is_in_recording(trace, map))
-		warn_of_file(map->dso);
+		warn_of_file(map__dso(map));
 	return len;
 }
 

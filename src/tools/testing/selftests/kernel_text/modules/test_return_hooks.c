@@ -336,7 +336,7 @@ static void calls_that_are_too_deep_are_counted_as_missed(void)
 		CALL(return_hooks_recurse);
 		depth = 0;
 		stop_counting(kind);
-		EXPECT(atomic_read(&returns) >= 56);
+		EXPECT(atomic_read(&returns) >= RETURN_DEPTH);
 		EXPECT(atomic_read(&returns) + fprobe.nmissed + kretprobes->nmissed == DEEP);
 	}
 }

@@ -252,7 +252,7 @@ static int add_hottest_returns(struct traps *t)
 		err = add_spot(t, &index, &spots, &nr, t->stacks->stacks[i]);
 
 	text_table__for_each(&t->entries, entry) {
-		const struct text_ids *entries = entry->value;
+		const struct text_ids *entries = text_table__value(entry);
 
 		for (i = 0; i < entries->nr && !err; i++)
 			err = add_hottest_return(

@@ -14,6 +14,9 @@
 #define FPROBE_GO_ON		((void)0)
 
 /* Each record in the pool has a reference. */
+/* How many nested calls fit on a task's stack of records, with a PID in each. */
+#define RETURN_DEPTH		56
+
 #define fprobe_pool_size(fp)	refcount_read(&(fp)->rethook->ref)
 
 #define direct_register		register_ftrace_direct

@@ -14,6 +14,9 @@
 #define fprobe_entry_result	int
 #define FPROBE_GO_ON		0
 
+/* How many nested calls fit on a task's stack of records, with a PID in each. */
+#define RETURN_DEPTH		50
+
 #define fprobe_pool_size(fp)	((fp)->rethook->pool.nr_objs)
 
 /* For one direct call at a time. */
