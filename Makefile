@@ -48,7 +48,7 @@ install-perf:
 	@scripts/install-perf '$(ARCH)' "$$PREFIX"
 
 lint:
-	@scripts/lint
+	@scripts/lint $(ARCHES)
 
 tree series: deps
 	@scripts/$@

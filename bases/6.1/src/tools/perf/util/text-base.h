@@ -57,15 +57,9 @@
 
 #define perf_cpu_map__is_any_cpu_or_is_empty perf_cpu_map__empty
 
-static inline u64 map__map_ip(struct map *map, u64 ip)
-{
-	return map->map_ip(map, ip);
-}
-
-static inline u64 map__unmap_ip(struct map *map, u64 ip)
-{
-	return map->unmap_ip(map, ip);
-}
+/* Here the functions of these names are only for maps that are no identity. */
+#define map__map_ip(it, ip)		((it)->map_ip(it, ip))
+#define map__unmap_ip(it, ip)		((it)->unmap_ip(it, ip))
 
 static inline int maps__for_each_map(struct maps *maps, int (*visit)(struct map *, void *),
 				     void *data)
