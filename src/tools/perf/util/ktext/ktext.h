@@ -48,8 +48,6 @@ char *__text_escape(const char *name, char *buf, size_t size, bool keep_controls
  * have been swapped yet.
  */
 bool perf_event__check_lengths(const union perf_event *event, u64 sample_type, bool needs_swap);
-/* Is this KSYMBOL one of the notes that perf record adds? */
-bool perf_event__is_text_note(const union perf_event *event);
 
 /*
  * machine->text is NULL until the first record that a stock kernel or perf would

@@ -25,6 +25,7 @@ struct pattern {
 #define IMM16		0x001fffe0
 #define IMM13		0x007ffc00	/* of an ADD with its shift, or of an AND */
 #define IMM6		0x0000fc00
+#define IMMR		0x003f0000	/* of an LSR */
 
 #define NOP		{ A64_NOP, 0, 0 }
 #define MOVZ(same)	{ 0xd2800000, IMM16, same }
@@ -258,6 +259,8 @@ static enum text_fit check_site(struct text_check *c, const struct text_site *si
 		return text_fit__if(holds_pointer(c, site));
 	case TEXT_SITE_HYP_POINTER:
 		return text_fit__if(holds_hyp_pointer(c, site));
+	case TEXT_SITE_CONSTANT:
+		return text_check__constant(c, site, site->len == INSN_SIZE ? IMMR : IMM16);
 	default:
 		return TEXT_WRONG;
 	}

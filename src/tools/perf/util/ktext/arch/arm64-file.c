@@ -223,6 +223,8 @@ static int finish_sites(struct text_sites *sites, struct text_file *file, bool i
 const struct text_arch_file text_file_arm64 = {
 	.elf_machine		= EM_AARCH64,
 	.howtos			= howtos,
+	.pointer_constant_len	= 16,
+	.shift_constant_len	= 4,
 	.site_len		= site_len,
 	.finish_sites		= finish_sites,
 	.relocate		= relocate,

@@ -428,3 +428,24 @@ void text_check__exit(struct text_check *c)
 {
 	free(c->slots);
 }
+
+/* The value is data, which is not recorded. So the sites can vouch only for each other. */
+enum text_fit text_check__constant(struct text_check *c, const struct text_site *site, u32 mask)
+{
+	const struct text_site *other, *end = c->sites->sites + c->sites->nr;
+	const u8 *built = text_check__built(c, site->addr);
+	enum text_fit fit = TEXT_UNSURE;
+	u8 bytes[16];
+	size_t i;
+
+	for (other = c->sites->sites; other < end && fit != TEXT_RIGHT; other++) {
+		if (other == site || other->kind != site->kind || other->target != site->target ||
+		    text_check__read(c, other->addr, bytes, site->len) < site->len)
+			continue;
+
+		for (i = 0; i < site->len; i++)
+			bytes[i] = built[i] ^ ((built[i] ^ bytes[i]) & mask >> i % 4 * 8);
+		fit = text_fit__if(text_check__holds(c, site->addr, bytes, site->len));
+	}
+	return fit;
+}

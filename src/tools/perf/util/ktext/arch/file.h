@@ -49,6 +49,8 @@ struct text_plt {
 struct text_arch_file {
 	u16 elf_machine;
 	const struct text_howto *howtos;	/* ends with zeroes */
+	/* What the kernel rewrites for runtime_const_ptr() and runtime_const_shift_right_32() */
+	u8 pointer_constant_len, shift_constant_len;
 	u32 (*site_len)(struct text_file *file, u64 addr);
 	/* Adds the sites that no common table lists. */
 	int (*finish_sites)(struct text_sites *sites, struct text_file *file, bool is_kernel);

@@ -8,7 +8,7 @@
 #include "ktext/arch/check.h"
 #include "ktext/arch/insn.h"
 
-#define MAX_NOP_LEN		8
+#define MAX_NOP_LEN		11
 #define MAX_SITE_LEN		256
 #define KPROBE_SLOT_SIZE	15
 #define REX_B			0x41
@@ -24,6 +24,9 @@ static const u8 nops[MAX_NOP_LEN + 1][MAX_NOP_LEN] = {
 	[6] = { 0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00 },
 	[7] = { 0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00 },
 	[8] = { 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00 },
+	[9] = { 0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00 },
+	[10] = { 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00 },
+	[11] = { 0x66, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00 },
 };
 
 static const u8 bare_return[] = { X86_RET, X86_INT3, X86_INT3, X86_INT3, X86_INT3, X86_INT3 };
@@ -31,6 +34,23 @@ static const u8 bare_return[] = { X86_RET, X86_INT3, X86_INT3, X86_INT3, X86_INT
 static bool holds_nop(struct text_check *c, u64 addr, u32 len)
 {
 	return len <= MAX_NOP_LEN && text_check__holds(c, addr, nops[len], len);
+}
+
+/* In place of many NOPs, Linux 6.12 jumps over INT3s. */
+static bool holds_skip(struct text_check *c, u64 addr, u32 len)
+{
+	u8 code[MAX_SITE_LEN];
+
+	if (len <= MAX_NOP_LEN)
+		return false;
+
+	memset(code, X86_INT3, len);
+	code[0] = len < 128 ? X86_JMP8 : X86_JMP;
+	if (len < 128)
+		code[1] = len - 2;
+	else
+		text_put_le(code + 1, len - X86_BRANCH_LEN, 4);
+	return text_check__holds(c, addr, code, len);
 }
 
 /* The opcode bytes in @opcode, then the displacement to @target: @len bytes in all. */
@@ -74,14 +94,25 @@ static bool holds_relocated(struct text_check *c, u64 addr, const u8 *built)
 	       (text_check__holds(c, addr, up, 4) || text_check__holds(c, addr, down, 4));
 }
 
+/* The four bytes of @built, which are a distance, once their instruction is @moved bytes lower. */
+static bool holds_moved(struct text_check *c, u64 addr, const u8 *built, u32 moved)
+{
+	u8 bytes[4];
+
+	text_put_le(bytes, text_le32(built) + moved, 4);
+	return moved && (text_check__holds(c, addr, bytes, 4) || holds_relocated(c, addr, bytes));
+}
+
 /* How many bytes of @code from @at on the text agrees with, in one step. */
-static u32 match_step(struct text_check *c, u64 addr, const u8 *code, u32 len, u32 at)
+static u32 match_step(struct text_check *c, u64 addr, const u8 *code, u32 len, u32 at, u32 moved)
 {
 	u32 n = 0, start;
 
-	while (n < MAX_NOP_LEN && at + n < len && code[at + n] == X86_NOP)
+	while (at + n < len && code[at + n] == X86_NOP)
 		n++;
-	for (; n > 1; n--) {
+	if (holds_skip(c, addr + at, n))
+		return n;
+	for (n = min(n, (u32)MAX_NOP_LEN); n > 1; n--) {
 		if (holds_nop(c, addr + at, n))
 			return n;
 	}
@@ -89,29 +120,31 @@ static u32 match_step(struct text_check *c, u64 addr, const u8 *code, u32 len, u
 	if (text_check__holds(c, addr + at, code + at, 1))
 		return 1;
 	for (start = at - min(at, 3U); start <= at && start + 4 <= len; start++) {
-		if (holds_relocated(c, addr + start, code + start))
+		if (holds_relocated(c, addr + start, code + start) ||
+		    holds_moved(c, addr + start, code + start, moved))
 			return start + 4 - at;
 	}
 	return 0;
 }
 
 /* As text_check__holds(), but short NOPs may have been joined and addresses relocated. */
-static bool holds_code(struct text_check *c, u64 addr, const u8 *code, u32 len)
+static bool holds_code(struct text_check *c, u64 addr, const u8 *code, u32 len, u32 moved)
 {
 	u32 at, n = 1;
 
 	for (at = 0; at < len && n; at += n)
-		n = match_step(c, addr, code, len, at);
+		n = match_step(c, addr, code, len, at, moved);
 	return n;
 }
 
 /* The first @used bytes of @code, and NOPs in the rest of the site. */
-static bool holds_padded(struct text_check *c, const struct text_site *site, u8 *code, u32 used)
+static bool holds_padded(struct text_check *c, const struct text_site *site, u8 *code, u32 used,
+			 u32 moved)
 {
 	if (used > site->len)
 		return false;
 	memset(code + used, X86_NOP, site->len - used);
-	return holds_code(c, site->addr, code, site->len);
+	return holds_code(c, site->addr, code, site->len, moved);
 }
 
 static bool is_return_thunk(struct text_check *c, u64 target)
@@ -246,6 +279,36 @@ static enum text_fit check_static_call(struct text_check *c, const struct text_s
 			    follows_trampoline(c, site, addr, text_poke__old(h, poke)));
 }
 
+static bool holds_paravirt(struct text_check *c, const struct text_site *site)
+{
+	u8 code[MAX_SITE_LEN];
+
+	if (holds_padded(c, site, code, 0, 0))
+		return true;
+	if (!is_kernel_function(c, call_target(c, site->addr)))
+		return false;
+	memcpy(code, text_check__now(c, site->addr), X86_BRANCH_LEN);
+	return holds_padded(c, site, code, X86_BRANCH_LEN, 0);
+}
+
+/* Linux 6.12 patches the returns in a replacement before it copies that. */
+static void take_returns(struct text_check *c, const struct text_site *site, u8 *code)
+{
+	const struct text_site *inner;
+	struct text_site copy;
+	u32 at;
+
+	for (at = 0; at + X86_BRANCH_LEN <= min(site->target_len, site->len); at++) {
+		inner = text_sites__next(c->sites, site->target + at, NULL);
+		if (!inner || inner->kind != TEXT_SITE_RETURN || inner->addr != site->target + at)
+			continue;
+
+		copy = (struct text_site){ .addr = site->addr + at, .len = X86_BRANCH_LEN };
+		if (holds_return(c, &copy))
+			memcpy(code + at, text_check__now(c, copy.addr), copy.len);
+	}
+}
+
 static bool holds_replacement(struct text_check *c, const struct text_site *site, const u8 *repl)
 {
 	u32 len = site->target_len;
@@ -253,20 +316,28 @@ static bool holds_replacement(struct text_check *c, const struct text_site *site
 	u64 target;
 
 	memcpy(code, repl, len);
-	if (len != X86_BRANCH_LEN || (*code != X86_CALL && *code != X86_JMP))
-		return holds_padded(c, site, code, len);
+	take_returns(c, site, code);
+	if (len != X86_BRANCH_LEN || (*code != X86_CALL && *code != X86_JMP) ||
+	    memcmp(code, repl, len))
+		return holds_padded(c, site, code, len, site->target - site->addr);
 
 	/* A lone call or jump keeps its target, and the jump is made short if it can be. */
 	target = x86_target(site->target, repl, len);
+	/* In Linux 6.12 this stands for whatever the paravirt operation is. */
+	if (target == text_check__symbol(c, "BUG_func"))
+		return c->flags[site->addr - c->addr] & TEXT_CHECK_JUMP || holds_paravirt(c, site);
 	text_put_le(code + 1, target - site->addr - len, 4);
-	if (holds_padded(c, site, code, len))
+	if (holds_padded(c, site, code, len, 0))
 		return true;
 	if (*code != X86_JMP || target - site->addr - 2 + 128 > 255)
 		return false;
 
 	code[0] = X86_JMP8;
 	code[1] = target - site->addr - 2;
-	return holds_padded(c, site, code, 2);
+	if (holds_padded(c, site, code, 2, 0))
+		return true;
+	memset(code + 2, X86_INT3, len - 2);
+	return holds_padded(c, site, code, len, 0);
 }
 
 /* The original code stayed, and the run of NOPs around @addr was joined. */
@@ -282,7 +353,7 @@ static bool holds_joined_nops(struct text_check *c, const struct text_site *site
 
 	finding->addr = start;
 	finding->len = end - start;
-	return end > addr && holds_code(c, start, text_check__built(c, start), end - start);
+	return end > addr && holds_code(c, start, text_check__built(c, start), end - start, 0);
 }
 
 static bool holds_alternative(struct text_check *c, const struct text_site *site, u64 addr,
@@ -293,18 +364,6 @@ static bool holds_alternative(struct text_check *c, const struct text_site *site
 
 	return (repl && holds_replacement(c, site, repl)) ||
 	       holds_joined_nops(c, site, addr, finding);
-}
-
-static bool holds_paravirt(struct text_check *c, const struct text_site *site)
-{
-	u8 code[MAX_SITE_LEN];
-
-	if (holds_padded(c, site, code, 0))
-		return true;
-	if (!is_kernel_function(c, call_target(c, site->addr)))
-		return false;
-	memcpy(code, text_check__now(c, site->addr), X86_BRANCH_LEN);
-	return holds_padded(c, site, code, X86_BRANCH_LEN);
 }
 
 /* "call *%reg" or "jmp *%reg". Returns its length. */
@@ -339,7 +398,7 @@ static bool holds_indirect(struct text_check *c, const struct text_site *site, u
 	n += put_indirect(code + n, call, reg);
 	if (!call && n < site->len)
 		code[n++] = X86_INT3;
-	return holds_padded(c, site, code, n);
+	return holds_padded(c, site, code, n, 0);
 }
 
 /* Against Indirect Target Selection, the branch goes through a thunk that has only the jump. */
@@ -417,6 +476,8 @@ static enum text_fit check_site(struct text_check *c, const struct text_site *si
 				    *text_check__now(c, addr) == X86_DS);
 	case TEXT_SITE_ENDBR:
 		return text_fit__if(text_check__holds(c, site->addr, sealed_endbr, site->len));
+	case TEXT_SITE_CONSTANT:
+		return text_check__constant(c, site, ~0U);
 	case TEXT_SITE_RELOCATION:
 		return text_fit__if(
 			holds_relocated(c, site->addr, text_check__built(c, site->addr)));

@@ -48,8 +48,10 @@ static int finish_sites(struct text_sites *sites, struct text_file *file, bool i
 }
 
 const struct text_arch_file text_file_x86 = {
-	.elf_machine	= EM_X86_64,
-	.howtos		= howtos,
-	.site_len	= site_len,
-	.finish_sites	= finish_sites,
+	.elf_machine		= EM_X86_64,
+	.howtos			= howtos,
+	.pointer_constant_len	= 8,
+	.shift_constant_len	= 1,
+	.site_len		= site_len,
+	.finish_sites		= finish_sites,
 };

@@ -21,6 +21,8 @@
 #define TEXT_NOTE_MAX_SIZE	61440
 /* The seq of a note that has a time, and so is sorted among the records. */
 #define TEXT_NOTE_TIMED		(~0U)
+/* In the flags of a KSYMBOL with an owner: how many bytes lie between the name and that. */
+#define TEXT_OWNER_GAP_SHIFT	8
 
 /* A reader skips a kind that it does not know, and what follows a structure that it does. */
 enum text_note_kind {

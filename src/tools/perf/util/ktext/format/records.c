@@ -13,7 +13,6 @@
 #include "ktext/format/hooks.h"
 #include "ktext/format/note.h"
 #include "ktext/format/records.h"
-#include "ktext/ktext.h"
 
 /* A record gets its time a little before its room, and an interrupt may come between. */
 #define RESERVE_NSEC NSEC_PER_MSEC
@@ -208,11 +207,6 @@ static int add_hook_sites(struct kernel_text *text, const struct text_note_hook_
 			    text_hooks__add_sites(&text->hooks, lines));
 }
 
-bool perf_event__is_text_note(const union perf_event *event)
-{
-	return event->ksymbol.ksym_type == TEXT_NOTE_KSYM_TYPE;
-}
-
 static int add_note(struct kernel_text *text, const union perf_event *event)
 {
 	u32 gap = event->ksymbol.len;
@@ -329,13 +323,13 @@ static void parse_ksymbol(const struct perf_record_ksymbol *record, struct text_
 {
 	const char *end = (const char *)record + record->header.size;
 	const char *name = (const char *)record + offsetof(struct perf_record_ksymbol, name);
-	const char *second = name + strlen(name) + 1;
+	const char *second = name + strlen(name) + 1 + (record->flags >> TEXT_OWNER_GAP_SHIFT);
 	u16 type = record->ksym_type;
 
 	*sym = (struct text_sym){ .start = record->addr, .len = record->len, .name = name };
 	sym->owner = "";
 	if ((type == PERF_RECORD_KSYMBOL_TYPE_MODULE || type == PERF_RECORD_KSYMBOL_TYPE_JIT) &&
-	    memchr(second, '\0', end - second))
+	    second < end && memchr(second, '\0', end - second))
 		sym->owner = second;
 	text_sym__classify(sym, type);
 }
@@ -367,7 +361,7 @@ int kernel_text__add_ksymbol(struct kernel_text *text, const union perf_event *e
 	struct text_sym sym = {};
 	int ret, err;
 
-	if (perf_event__is_text_note(event))
+	if (event->ksymbol.ksym_type == TEXT_NOTE_KSYM_TYPE)
 		return add_note(text, event);
 
 	parse_ksymbol(&event->ksymbol, &sym);

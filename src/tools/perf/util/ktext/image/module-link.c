@@ -182,6 +182,38 @@ static void learn_address(struct linker *l, const struct relocation *r)
 	}
 }
 
+/* A region keeps its layout, and begins on a page. */
+static void learn_region(struct linker *l, const struct relocation *r)
+{
+	struct text_section *section = r->to.section, *other;
+	struct text_module *module;
+	u64 before, moved;
+
+	if (!r->resolved || !section || section->known == ~0ULL)
+		return;
+	before = section->addr;
+	learn_address(l, r);
+	if (!section->region || section->known != ~0ULL)
+		return;
+
+	moved = section->addr - before;
+	section->addr = before;
+	section->known = TEXT_PAGE_OFFSET_BITS;
+	if (moved & TEXT_PAGE_OFFSET_BITS)
+		return;
+
+	/* It may be another module's. */
+	for (module = l->modules->modules; section < module->sections ||
+	     section >= module->sections + module->nr_sections; module++)
+		;
+	for (other = module->sections; other < module->sections + module->nr_sections; other++) {
+		if (other->region == section->region) {
+			other->addr += moved;
+			other->known = ~0ULL;
+		}
+	}
+}
+
 static void apply(struct linker *l, const struct relocation *r)
 {
 	const struct text_section *section = r->to.section;
@@ -285,8 +317,8 @@ int text_modules__link(struct text_modules *modules)
 
 	if (!l.err) {
 		/* An address may come in two halves, and the low one has to be learnt first. */
-		visit_all(&l, learn_address);
-		visit_all(&l, learn_address);
+		visit_all(&l, learn_region);
+		visit_all(&l, learn_region);
 		visit_all(&l, apply);
 	}
 	text_table__exit(&l.exports);

@@ -224,15 +224,52 @@ static int find_base(struct text_module *module, const struct text_modules *modu
 	return offset ? -ENOEXEC : 0;
 }
 
+/*
+ * Linux 6.12 allocates each group of data by itself. Unless a symbol says where,
+ * it is at @spare until text_modules__link() finds out. Returns its size.
+ */
+static u64 lay_out_apart(struct text_module *module, const struct text_modules *modules,
+			 enum group group, u64 spare)
+{
+	struct text_section *section, *end = module->sections + module->nr_sections;
+	u64 offset = 0, base = spare, known = TEXT_PAGE_OFFSET_BITS;
+
+	for (section = module->sections; section < end; section++) {
+		if (group_of(section, modules) != group)
+			continue;
+		offset = align_for(section, offset);
+		if (section->known) {
+			base = section->addr - offset;
+			known = ~0ULL;
+		}
+		section->region = group;
+		section->addr = offset;
+		offset += section->shdr.sh_size;
+	}
+
+	for (section = module->sections; section < end; section++) {
+		if (section->region == group) {
+			section->addr += base;
+			section->known = known;
+		}
+	}
+	return offset;
+}
+
 static int lay_out(struct text_module *module, const struct text_modules *modules)
 {
 	struct text_section *plt = NULL;
 	enum group group;
-	u64 offset = 0;
+	u64 offset = 0, addr;
+	bool has_regions = text_vmlinux__global(modules->vmlinux, "execmem_alloc", &addr);
 	size_t i;
 
 	for (group = GROUP_TEXT; group <= GROUP_WRITABLE; group++) {
-		for (i = 0; i < module->nr_sections; i++) {
+		bool apart = has_regions && group != GROUP_TEXT;
+
+		if (apart)
+			offset += lay_out_apart(module, modules, group, module->addr + offset);
+		for (i = 0; i < module->nr_sections && !apart; i++) {
 			struct text_section *section = &module->sections[i];
 
 			if (group_of(section, modules) != group)

@@ -7,6 +7,11 @@
 #include "ktext/image/module.h"
 
 #define STATIC_TRAMPOLINE_SIZE	8
+/* An entry for an alternative on x86 has flags since Linux 6.3. */
+#define ALT_FLAGS_SIZE		2
+
+#define CONSTANT(name) \
+	{ NULL, "__start_runtime_" name, "__stop_runtime_" name, TEXT_SITE_CONSTANT, 4, false }
 
 /* Each entry begins with where its site is. */
 static const struct table {
@@ -40,6 +45,9 @@ static const struct table {
 	  TEXT_SITE_ENDBR, 4, false },
 	{ NULL, "__hyp_reloc_begin", "__hyp_reloc_end",
 	  TEXT_SITE_HYP_POINTER, 4, false },
+	CONSTANT("shift_d_hash_shift"),
+	CONSTANT("ptr_dentry_hashtable"),
+	CONSTANT("ptr_USER_PTR_MAX"),
 };
 
 /* The branches in ftrace's own trampolines. */
@@ -56,6 +64,9 @@ struct reader {
 	struct text_sites *sites;
 	struct text_file *file;
 	const struct text_arch_file *arch;
+	/* Of the table at hand */
+	u64 start;
+	size_t entry_size;
 };
 
 static int add_entry(struct reader *r, const struct table *table, u64 addr, const u8 *entry)
@@ -73,8 +84,8 @@ static int add_entry(struct reader *r, const struct table *table, u64 addr, cons
 		break;
 	case TEXT_SITE_ALTERNATIVE:
 		site.target = addr + 4 + (s32)text_le32(entry + 4);
-		site.len = entry[10];
-		site.target_len = entry[11];
+		site.len = entry[r->entry_size - 2];
+		site.target_len = entry[r->entry_size - 1];
 		break;
 	case TEXT_SITE_JUMP_LABEL:
 		site.target = addr + 4 + (s32)text_le32(entry + 4);
@@ -92,6 +103,11 @@ static int add_entry(struct reader *r, const struct table *table, u64 addr, cons
 	case TEXT_SITE_HYP_POINTER:
 		site.len = 8;
 		break;
+	case TEXT_SITE_CONSTANT:
+		site.target = r->start;
+		site.len = strstr(table->start, "_ptr_") ? r->arch->pointer_constant_len :
+							   r->arch->shift_constant_len;
+		break;
 	default:
 		site.target = site.addr;
 		site.len = r->arch->site_len(r->file, site.addr);
@@ -99,15 +115,54 @@ static int add_entry(struct reader *r, const struct table *table, u64 addr, cons
 	return text_sites__add(r->sites, site);
 }
 
+/* How many entries would lead into the file, if they were of that size? */
+static size_t count_plausible(struct reader *r, const u8 *data, size_t size, size_t entry_size)
+{
+	size_t at, count = 0;
+
+	for (at = 0; size % entry_size == 0 && at < size; at += entry_size)
+		count += !!text_file__read(r->file, r->start + at + (s32)text_le32(data + at), 1);
+	return count;
+}
+
+/* Alternatives that are nested at one address are all padded to the longest. */
+static void pad_nested(struct text_site *sites, size_t nr)
+{
+	size_t i;
+
+	for (i = 1; i < nr; i++) {
+		if (sites[i].addr == sites[i - 1].addr)
+			sites[i].len = max(sites[i].len, sites[i - 1].len);
+	}
+	while (--i) {
+		if (sites[i].addr == sites[i - 1].addr)
+			sites[i - 1].len = sites[i].len;
+	}
+}
+
 static int read_table(struct reader *r, const struct table *table, u64 addr, const u8 *data,
 		      size_t size)
 {
-	/* The last entry for paravirt is not padded. */
-	size_t at, needed = table->kind == TEXT_SITE_PARAVIRT ? 10 : table->entry_size;
+	size_t at, needed, first = r->sites->nr;
+	bool has_flags;
 	int err = 0;
 
-	for (at = 0; data && at + needed <= size && !err; at += table->entry_size)
+	if (!data)
+		return 0;
+
+	r->start = addr;
+	has_flags = table->kind == TEXT_SITE_ALTERNATIVE &&
+		    count_plausible(r, data, size, table->entry_size + ALT_FLAGS_SIZE) >
+		    count_plausible(r, data, size, table->entry_size);
+	r->entry_size = table->entry_size + (has_flags ? ALT_FLAGS_SIZE : 0);
+
+	/* The last entry for paravirt is not padded. */
+	needed = table->kind == TEXT_SITE_PARAVIRT ? 10 : r->entry_size;
+	for (at = 0; at + needed <= size && !err; at += r->entry_size)
 		err = add_entry(r, table, addr + at, data + at);
+
+	if (has_flags && r->sites->nr > first)
+		pad_nested(r->sites->sites + first, r->sites->nr - first);
 	return err;
 }
 
@@ -127,7 +182,7 @@ static int read_kernel_table(struct reader *r, const struct table *table)
 int text_sites__read_kernel(struct text_sites *sites, struct text_file *kernel,
 			    const struct text_arch *arch)
 {
-	struct reader r = { sites, kernel, arch->file };
+	struct reader r = { .sites = sites, .file = kernel, .arch = arch->file };
 	int err = 0;
 	size_t i;
 
@@ -149,7 +204,7 @@ int text_sites__read_kernel(struct text_sites *sites, struct text_file *kernel,
 int text_sites__read_module(struct text_sites *sites, struct text_module *module,
 			    const struct text_sites *kernel, const struct text_arch *arch)
 {
-	struct reader r = { sites, &module->file, arch->file };
+	struct reader r = { .sites = sites, .file = &module->file, .arch = arch->file };
 	size_t i, j;
 	int err = 0;
 

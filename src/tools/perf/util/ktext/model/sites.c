@@ -25,6 +25,7 @@ const char *text_site__name(const struct text_site *site)
 		[TEXT_SITE_ENDBR]		= "sealed endbr",
 		[TEXT_SITE_RELOCATION]		= "relocation",
 		[TEXT_SITE_HYP_POINTER]		= "relocation",
+		[TEXT_SITE_CONSTANT]		= "runtime constant",
 	};
 
 	return names[site->kind];

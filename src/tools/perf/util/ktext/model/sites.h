@@ -23,6 +23,7 @@ enum text_site_kind {
 	TEXT_SITE_ENDBR,
 	TEXT_SITE_RELOCATION,		/* on arm64, the pointer that it gets */
 	TEXT_SITE_HYP_POINTER,
+	TEXT_SITE_CONSTANT,		/* its table: all the sites in that get one value */
 };
 
 struct text_site {

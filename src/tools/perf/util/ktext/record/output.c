@@ -5,7 +5,6 @@
 #include "event.h"
 #include "evsel.h"
 #include "ktext/format/hooks.h"
-#include "ktext/ktext.h"
 #include "ktext/record/output.h"
 #include "synthetic-events.h"
 #include "text-base.h"
@@ -35,16 +34,28 @@ static void *note_data(struct text_output *out)
 	return (void *)next_record(out) + sizeof(struct text_note);
 }
 
-/* See format/note.h. */
+/* Some releases of perf look for the sample_id of a KSYMBOL right after its name. */
 static void repeat_id(union perf_event *event, size_t id_size)
 {
-	size_t at = offsetof(struct text_note, kind);
-	void *record = event;
+	bool is_note = event->ksymbol.ksym_type == TEXT_NOTE_KSYM_TYPE;
+	char *name = (char *)event + offsetof(struct perf_record_ksymbol, name);
+	char *id = (char *)event + event->header.size - id_size;
+	char *copy = name + PERF_ALIGN(strlen(name) + 1, sizeof(u64));
+	char *rest = is_note ? copy : name + strlen(name) + 1;
+	size_t len = id - rest, padded = PERF_ALIGN(len, sizeof(u64));
+	char *moved = copy + id_size;
 
-	memmove(record + at + id_size, record + at, event->header.size - at);
-	memcpy(record + at, record + event->header.size, id_size);
-	event->header.size += id_size;
-	event->ksymbol.len = id_size;
+	memmove(moved + padded, id, id_size);
+	memmove(moved, rest, len);
+	memset(moved + len, 0, padded - len);
+	memset(rest, 0, copy - rest);
+	memcpy(copy, moved + padded, id_size);
+
+	event->header.size = moved + padded + id_size - (char *)event;
+	if (is_note)
+		event->ksymbol.len = id_size;
+	else
+		event->ksymbol.flags |= (moved - rest) << TEXT_OWNER_GAP_SHIFT;
 }
 
 static void commit(struct text_output *out, size_t id_size)
@@ -52,7 +63,8 @@ static void commit(struct text_output *out, size_t id_size)
 	union perf_event *event = next_record(out);
 
 	event->header.size += id_size;
-	if (event->header.type == PERF_RECORD_KSYMBOL && perf_event__is_text_note(event))
+	if (event->header.type == PERF_RECORD_KSYMBOL &&
+	    event->ksymbol.ksym_type > PERF_RECORD_KSYMBOL_TYPE_OOL)
 		repeat_id(event, id_size);
 	out->size += event->header.size;
 	if (out->size > TEXT_OUTPUT_BATCH)

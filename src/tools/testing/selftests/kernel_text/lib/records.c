@@ -69,9 +69,10 @@ static void parse_one(const struct perf_event_header *header, struct records *re
 		r.unregister = ksymbol->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
 		r.name = ksymbol->name;
 		end = r.name + strlen(r.name) + 1;
-		/* Later types have a second string. */
-		r.owner = r.ksym_type > PERF_RECORD_KSYMBOL_TYPE_OOL ? end : NULL;
-		r.time = time_after(r.owner ? end + strlen(end) + 1 : end);
+		/* Later types have a second string, after a first copy of the sample_id. */
+		if (r.ksym_type > PERF_RECORD_KSYMBOL_TYPE_OOL)
+			r.owner = end + (ksymbol->flags >> 8);
+		r.time = time_after(end);
 		break;
 	default:
 		return;
