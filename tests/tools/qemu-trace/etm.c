@@ -43,8 +43,10 @@ enum header {
 
 /* Words of perf's description of the trace, and then of each CPU. */
 enum { INFO_CPUS = 1, INFO_SNAPSHOTS, INFO_FIRST_CPU };
-enum { INFO_MAGIC, INFO_PARAMETERS = 2, INFO_CONFIGR, INFO_IDR1 = 6, INFO_IDR8 = 8,
-       INFO_DEVARCH = 10 };
+enum {
+	INFO_MAGIC, INFO_PARAMETERS = 2, INFO_CONFIGR, INFO_IDR1 = 6, INFO_IDR8 = 8,
+	INFO_DEVARCH = 10
+};
 #define MAGIC_ETMV4	0x4040404040404040
 #define IDR1_ETMV4_4	0x4100f440
 #define CONFIGR_RS	(1 << 12)

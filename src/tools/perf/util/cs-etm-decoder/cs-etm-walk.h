@@ -65,7 +65,7 @@ struct cs_etm_stretch {
 	u64 seen;		/* the newest poke that this CPU has been seen to run */
 	struct cs_etm_returns returns;
 
-	/* The result: a range for each atom, perhaps one up to an exception, and where they lead. */
+	/* The result: a range for each atom, perhaps one to an exception, and where they lead. */
 	u64 next;
 	u32 nr_ranges;
 	struct cs_etm_range ranges[CS_ETM_MAX_ATOMS + 1];

@@ -135,7 +135,7 @@ ssize_t text_trace__read(struct text_trace *trace, u64 addr, u8 *buf, size_t siz
  * a while. So near a poke of an instruction, only the trace can tell which one ran.
  */
 #define TEXT_TRACE_WINDOW	100000000ULL	/* what is near, in ns: ten ticks or more */
-#define TEXT_TRACE_SLACK	100000ULL	/* between a poke's record and its effect, at most */
+#define TEXT_TRACE_SLACK	100000ULL	/* from a poke's record to its effect, at most */
 
 struct text_pokes {
 	u64 last, next;		/* their times, or 0 for one that is not near */

@@ -131,7 +131,7 @@ static const struct generator {
 	{ "a user's seccomp filter", start_confined_child, end_confined_child, "bpf_classic_", NULL,
 	  "bpf" },
 	{ "struct_ops", add_struct_ops, drop_struct_ops,
-	  "bpf_struct_ops_tcp_congestion_ops_ssthresh", NULL, "bpf" },
+	  "_tcp_congestion_ops_ssthresh", NULL, "bpf" },
 	{ "the sample JIT", start_jit, stop_jit, "count_1000", NULL, "tiny_jit" },
 #ifdef __x86_64__
 	{ "an ftrace trampoline", trace_in_instance, remove_instance, "ftrace_trampoline", NULL,
@@ -141,11 +141,11 @@ static const struct generator {
 
 static const struct generator *current;
 
-static const struct record *find_name(const char *prefix, bool unregister)
+static const struct record *find_name(const char *part, bool unregister)
 {
 	for_each_record(r, &records) {
 		if (r->type == PERF_RECORD_KSYMBOL && r->unregister == unregister &&
-		    !strncmp(r->name, prefix, strlen(prefix)))
+		    strstr(r->name, part))
 			return r;
 	}
 	return NULL;

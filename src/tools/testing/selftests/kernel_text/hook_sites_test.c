@@ -293,6 +293,15 @@ static uint64_t reload(const char *name)
 	return kallsyms_find(&all, name);
 }
 
+static bool module_is_pinned(void)
+{
+	char *count = read_file("/sys/module/" MODULE "/refcnt", NULL);
+	bool pinned = *count != '0';
+
+	free(count);
+	return pinned;
+}
+
 static bool probe_leaves_with_its_module(void)
 {
 	const char *name = "hooks_target";
@@ -304,6 +313,11 @@ static bool probe_leaves_with_its_module(void)
 		int link = bpf_probe_multi(&name, NULL, 1, false, -1);
 
 		ok = link >= 0 && enabled_functions() == 1;
+		/* In Linux 6.12 nothing can take its place. */
+		if (ok && module_is_pinned()) {
+			close(link);
+			return true;
+		}
 		for (int i = 0; ok && !same_place && i < 3; i++) {
 			same_place = reload(name) == addr;
 			ok = !enabled_functions();

@@ -61,8 +61,7 @@
 #define map__map_ip(it, ip)		((it)->map_ip(it, ip))
 #define map__unmap_ip(it, ip)		((it)->unmap_ip(it, ip))
 
-static inline int maps__for_each_map(struct maps *maps, int (*visit)(struct map *, void *),
-				     void *data)
+static inline int maps__for_each_map(struct maps *maps, int visit(struct map *, void *), void *data)
 {
 	struct map *map;
 	int ret = 0;
@@ -72,7 +71,7 @@ static inline int maps__for_each_map(struct maps *maps, int (*visit)(struct map 
 	return ret;
 }
 
-static inline void maps__remove_maps(struct maps *maps, bool (*goes)(struct map *, void *),
+static inline void maps__remove_maps(struct maps *maps, bool goes(struct map *, void *),
 				     void *data)
 {
 	struct map *map, *next;

@@ -141,7 +141,7 @@ const struct text_sym *text_check__entry(struct text_check *c, u64 addr);
 enum text_fit text_check__stray(struct text_check *c, u64 target);
 /* The same for a breakpoint that has no slot. */
 enum text_fit text_check__slotless(struct text_check *c);
-/* Do the bits of @mask, in each word of @site, say what they say at another site of its constant? */
+/* Are the bits of @mask, in each word of @site, as at another site of its constant? */
 enum text_fit text_check__constant(struct text_check *c, const struct text_site *site, u32 mask);
 /* May an ftrace site call @target? */
 enum text_fit text_check__trampoline(struct text_check *c, u64 target,

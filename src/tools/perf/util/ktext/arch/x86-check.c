@@ -112,7 +112,7 @@ static u32 match_step(struct text_check *c, u64 addr, const u8 *code, u32 len, u
 		n++;
 	if (holds_skip(c, addr + at, n))
 		return n;
-	for (n = min(n, (u32)MAX_NOP_LEN); n > 1; n--) {
+	for (n = min_t(u32, n, MAX_NOP_LEN); n > 1; n--) {
 		if (holds_nop(c, addr + at, n))
 			return n;
 	}

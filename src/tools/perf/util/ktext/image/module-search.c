@@ -215,7 +215,9 @@ static int search_build_tree(struct search *s)
 
 	order = fopen(path, "r");
 	while (order && !err && s->missing && fgets(line, sizeof(line), order)) {
-		path__join(path, sizeof(path), top, strim(line));
+		/* Linux 6.1 lists NAME.ko, and 6.12 lists NAME.o. */
+		*(strrchr(strim(line), '.') ?: line) = '\0';
+		scnprintf(path, sizeof(path), "%s/%s.ko", top, line);
 		err = offer_file(s, path);
 	}
 	if (order)

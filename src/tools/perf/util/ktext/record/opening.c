@@ -82,7 +82,8 @@ static void write_older_module(struct text_output *out, const char *name, struct
 
 	scnprintf(path, sizeof(path), "[%s]", name);
 	dso = dsos__lookup(&machine->dsos, path, true);
-	text_output__module(out, name, hex, dso && *dso__long_name(dso) == '/' ? dso__long_name(dso) : "");
+	text_output__module(out, name, hex,
+			    dso && *dso__long_name(dso) == '/' ? dso__long_name(dso) : "");
 }
 
 static void write_modules(struct text_opening *opening, struct text_output *out,

@@ -195,7 +195,8 @@ static int match_module(void *arg, const char *name, u64 start, u64 size __maybe
 {
 	struct module_query *query = arg;
 
-	query->found = start == map__start(query->map) && !strcmp(name, dso__short_name(map__dso(query->map)));
+	query->found = start == map__start(query->map) &&
+		       !strcmp(name, dso__short_name(map__dso(query->map)));
 	return query->found;
 }
 

@@ -385,7 +385,8 @@ static void warn_no_history(struct machine *machine, struct dso *dso)
 {
 	if (use_browser > 0 || !machine->data_path)
 		return;
-	if (dso__binary_type(dso) == DSO_BINARY_TYPE__VMLINUX || !strcmp(dso__long_name(dso), "/proc/kcore"))
+	if (dso__binary_type(dso) == DSO_BINARY_TYPE__VMLINUX ||
+	    !strcmp(dso__long_name(dso), "/proc/kcore"))
 		pr_warning_once("Warning: kernel code is shown only as %s has it, which may not be what ran: use perf record --kcore.\n",
 				dso__is_kcore(dso) ? "today's /proc/kcore" : "vmlinux");
 }

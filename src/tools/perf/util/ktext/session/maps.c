@@ -39,9 +39,10 @@ static char *module_name(const struct text_sym *sym, char *buf)
 
 bool ktext__module_is_listed(struct dso *dso, struct strlist *names)
 {
+	const struct text_sym *sym = dso__text_sym(dso);
 	char name[TEXT_BUILD_NAME_SIZE];
 
-	if (!dso__text_sym(dso)->build || !strlist__has_entry(names, module_name(dso__text_sym(dso), name)))
+	if (!sym->build || !strlist__has_entry(names, module_name(sym, name)))
 		return false;
 
 	/* A report on one object leaves out the column that tells its builds apart. */
@@ -134,7 +135,8 @@ static bool is_better(struct map *map, const struct text_sym *sym, u64 addr)
 	/* The kernel may lay a module's sections out otherwise than its file does. */
 	if (sym->kind == TEXT_KIND_MODULE)
 		return dso__rel(dso) && map__unmap_ip(map, its->start) == sym->start &&
-		       (!sym->build || text_file__has_build_id(dso__long_name(dso), sym->build->id));
+		       (!sym->build ||
+			text_file__has_build_id(dso__long_name(dso), sym->build->id));
 	/* A plain kallsyms may be that of whatever kernel runs here. */
 	return dso__symtab_type(dso) != DSO_BINARY_TYPE__KALLSYMS || dso__is_kcore(dso) ||
 	       symbol_conf.kallsyms_name;

@@ -28,16 +28,16 @@ void listing_read(struct listing *all)
 	free(file);
 }
 
-const struct dyn_text *listing_find(const struct listing *all, const char *prefix)
+const struct dyn_text *listing_find(const struct listing *all, const char *part)
 {
 	for_each_dyn_text(text, all) {
-		if (!strncmp(text->name, prefix, strlen(prefix)))
+		if (strstr(text->name, part))
 			return text;
 	}
 	return NULL;
 }
 
-bool wait_until_unlisted(const char *prefix)
+bool wait_until_unlisted(const char *part)
 {
 	struct listing all;
 	bool listed = true;
@@ -45,7 +45,7 @@ bool wait_until_unlisted(const char *prefix)
 	for (int tries = 0; listed && tries < 300; tries++) {
 		usleep(50000);
 		listing_read(&all);
-		listed = listing_find(&all, prefix);
+		listed = listing_find(&all, part);
 		free(all.texts);
 	}
 	return !listed;

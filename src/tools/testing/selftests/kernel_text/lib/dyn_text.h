@@ -20,10 +20,10 @@ struct listing {
 	for (const struct dyn_text *text = (all)->texts; text < (all)->texts + (all)->count; text++)
 
 void listing_read(struct listing *all);
-/* The first range whose name starts with @prefix, or NULL. */
-const struct dyn_text *listing_find(const struct listing *all, const char *prefix);
+/* The first range whose name starts with @part, or NULL. */
+const struct dyn_text *listing_find(const struct listing *all, const char *part);
 /* Much is freed in the background. Returns whether no such name is left. */
-bool wait_until_unlisted(const char *prefix);
+bool wait_until_unlisted(const char *part);
 
 /* Run @action. Do its records lead from all text before it to all text after? */
 bool replays_all_text(void (*action)(void), struct records *records);

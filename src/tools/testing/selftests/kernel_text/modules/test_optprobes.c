@@ -216,7 +216,9 @@ static void run_probed(const struct target *t, bool record)
 			seen.bp -= out.bp;
 		}
 		/* A trap leaves this as it is, and it may be null in 64-bit mode. */
-		seen.ss = 0;
+		*(unsigned long *)&seen.ss = 0;
+		/* Since FRED, only the low bits of this word are the selector. */
+		*(unsigned long *)&seen.cs &= 0xffff;
 		/* This is set if an exception has just returned to the INT3. */
 		seen.flags &= ~X86_EFLAGS_RF;
 #ifdef CONFIG_X86_32
