@@ -20,7 +20,7 @@ struct listing {
 	for (const struct dyn_text *text = (all)->texts; text < (all)->texts + (all)->count; text++)
 
 void listing_read(struct listing *all);
-/* The first range whose name starts with @part, or NULL. */
+/* The first range whose name has @part in it, or NULL. */
 const struct dyn_text *listing_find(const struct listing *all, const char *part);
 /* Much is freed in the background. Returns whether no such name is left. */
 bool wait_until_unlisted(const char *part);
