@@ -34,8 +34,11 @@ static void *note_data(struct text_output *out)
 	return (void *)next_record(out) + sizeof(struct text_note);
 }
 
-/* Some releases of perf look for the sample_id of a KSYMBOL right after its name. */
-static void repeat_id(union perf_event *event, size_t id_size)
+/*
+ * Some releases of perf look for the sample_id of a KSYMBOL right after its name. To
+ * find the identifier at its end, they take it to be of @first_size, as the first event's.
+ */
+static void repeat_id(union perf_event *event, size_t id_size, size_t first_size)
 {
 	bool is_note = event->ksymbol.ksym_type == TEXT_NOTE_KSYM_TYPE;
 	char *name = (char *)event + offsetof(struct perf_record_ksymbol, name);
@@ -43,17 +46,19 @@ static void repeat_id(union perf_event *event, size_t id_size)
 	char *copy = name + PERF_ALIGN(strlen(name) + 1, sizeof(u64));
 	char *rest = is_note ? copy : name + strlen(name) + 1;
 	size_t len = id - rest, padded = PERF_ALIGN(len, sizeof(u64));
-	char *moved = copy + id_size;
+	char *moved = copy + max(id_size, id_size ? first_size : 0), *word;
 
 	memmove(moved + padded, id, id_size);
 	memmove(moved, rest, len);
 	memset(moved + len, 0, padded - len);
 	memset(rest, 0, copy - rest);
 	memcpy(copy, moved + padded, id_size);
+	for (word = copy + id_size; word < moved; word += sizeof(u64))
+		memcpy(word, word - sizeof(u64), sizeof(u64));
 
 	event->header.size = moved + padded + id_size - (char *)event;
 	if (is_note)
-		event->ksymbol.len = id_size;
+		event->ksymbol.len = moved - copy;
 	else
 		event->ksymbol.flags |= (moved - rest) << TEXT_OWNER_GAP_SHIFT;
 }
@@ -65,7 +70,7 @@ static void commit(struct text_output *out, size_t id_size)
 	event->header.size += id_size;
 	if (event->header.type == PERF_RECORD_KSYMBOL &&
 	    event->ksymbol.ksym_type > PERF_RECORD_KSYMBOL_TYPE_OOL)
-		repeat_id(event, id_size);
+		repeat_id(event, id_size, out->id_hdr_size);
 	out->size += event->header.size;
 	if (out->size > TEXT_OUTPUT_BATCH)
 		text_output__flush(out);
