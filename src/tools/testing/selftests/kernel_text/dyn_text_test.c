@@ -13,10 +13,10 @@
 
 #ifdef __aarch64__
 #define UNAME		"__arm64_sys_newuname"
-#define TRAP_BYTE	0x00
+#define TRAP_WORD	0xd4202000
 #else
 #define UNAME		"__x64_sys_newuname"
-#define TRAP_BYTE	0xcc
+#define TRAP_WORD	0xcccccccc
 #endif
 
 static struct records records;
@@ -340,10 +340,14 @@ static bool is_named(uint64_t page, const struct kallsyms *all, const struct lis
 	return false;
 }
 
-/* The unused part of a BPF program pack: INT3, or the zeroes that are UDF on arm64. */
+/* The unused part of a BPF program pack: INT3 or BRK, or the zeroes that are UDF on arm64. */
 static bool is_trap_filler(const uint8_t *bytes)
 {
-	return bytes[0] == TRAP_BYTE && !memcmp(bytes, bytes + 1, PAGE - 1);
+	uint32_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return (word == TRAP_WORD || (!word && TRAP_WORD != 0xcccccccc)) &&
+	       !memcmp(bytes, bytes + sizeof(word), PAGE - sizeof(word));
 }
 
 static bool every_page_is_named(void)
