@@ -182,7 +182,10 @@ static void learn_address(struct linker *l, const struct relocation *r)
 	}
 }
 
-/* A region keeps its layout, and begins on a page. */
+/*
+ * A region keeps its layout, and begins on a page. As one reference may be damaged, it
+ * takes two in a row that agree. A lone one is seen twice, once in each pass.
+ */
 static void learn_region(struct linker *l, const struct relocation *r)
 {
 	struct text_section *section = r->to.section, *other;
@@ -207,10 +210,13 @@ static void learn_region(struct linker *l, const struct relocation *r)
 	     section >= module->sections + module->nr_sections; module++)
 		;
 	for (other = module->sections; other < module->sections + module->nr_sections; other++) {
-		if (other->region == section->region) {
+		if (other->region != section->region)
+			continue;
+		if (other->vote == moved + 1) {
 			other->addr += moved;
 			other->known = ~0ULL;
 		}
+		other->vote = moved + 1;
 	}
 }
 

@@ -20,6 +20,7 @@ struct text_section {
 	u8 *data;		/* a copy, of code and of the tables that list patch sites */
 	u64 addr;
 	u64 known;		/* the bits of @addr that are known */
+	u64 vote;		/* one more than how far the last reference would move its region */
 	u8 region;		/* if not 0, it moves with the other sections that have this one */
 	bool is_text;		/* @data lies in text_module.built */
 };
