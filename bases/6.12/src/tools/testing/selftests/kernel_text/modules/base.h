@@ -22,9 +22,19 @@
 /* For one direct call at a time. */
 static struct ftrace_ops direct_ops __maybe_unused;
 
+static inline int direct_release(unsigned long addr)
+{
+	int err = unregister_ftrace_direct(&direct_ops, addr, true);
+
+	/* It still points at the filters that were freed. */
+	if (!err)
+		direct_ops = (struct ftrace_ops){};
+	return err;
+}
+
 #define direct_register(ip, addr) \
 	(ftrace_set_filter_ip(&direct_ops, ip, 0, 1) ?: register_ftrace_direct(&direct_ops, addr))
-#define direct_unregister(ip, addr)	unregister_ftrace_direct(&direct_ops, addr, true)
+#define direct_unregister(ip, addr)	direct_release(addr)
 #define direct_modify(ip, old, new)	modify_ftrace_direct(&direct_ops, new)
 
 #endif /* _KERNEL_TEXT_MODULES_BASE_H */
