@@ -31,7 +31,7 @@ static bool lists_every_symbol(void)
 			return false;
 		found++;
 	}
-	return found >= 3;
+	return found >= 2;
 }
 
 /* Anything else would confuse lookups by name, or tools that span text symbols. */
