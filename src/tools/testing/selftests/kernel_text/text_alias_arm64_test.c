@@ -31,7 +31,8 @@ static bool lists_every_symbol(void)
 			return false;
 		found++;
 	}
-	return found >= 2;
+	/* Linux 6.12 has one exit, and 6.1 has two. */
+	return found >= (kallsyms_find(&all, "tramp_exit") ? 2U : 3U);
 }
 
 /* Anything else would confuse lookups by name, or tools that span text symbols. */
