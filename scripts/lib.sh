@@ -145,10 +145,6 @@ is_built() {
 		-z $(find "${sources[@]}" -name .git -prune -o -newer "$1/.built" -print -quit 2>/dev/null) ]]
 }
 
-perf_is_built() {
-	is_built "$build/$arch/perf-objects"
-}
-
 # The compiler for programs that run in a guest.
 guest_cc() {
 	ccache "$triplet-gcc" --sysroot="$(readlink -f "$root")" -O2 -Wall -Wextra -Werror "$@"
