@@ -2,7 +2,7 @@
 # The front door. Each target is a script; docs/ has the details.
 
 ARCHES := $(or $(ARCH),arm64 x86_64)
-export BASE LINUX CONFIG PREFIX REAL
+export BASE LINUX CONFIG DEBIAN PREFIX REAL
 
 .PHONY: help demo build test test-all bench deb install-perf lint tree refresh series deps
 .NOTPARALLEL:
@@ -13,7 +13,8 @@ help:
 	@echo 'make test-all  also other configs, stress, and the same tests on stock'
 	@echo 'make bench     benchmarks, beside stock'
 	@echo 'make build     kernel and perf, in build/ARCH/'
-	@echo 'make deb       packages, in build/deb/; CONFIG=FILE gives the configuration'
+	@echo 'make deb       packages, in build/deb/; CONFIG=FILE gives the configuration,'
+	@echo '               and DEBIAN=12 or DEBIAN=13 the release to install on'
 	@echo 'make install-perf PREFIX=DIRECTORY'
 	@echo '               perf alone'
 	@echo 'make lint      checkpatch, sparse and shellcheck'
@@ -42,7 +43,7 @@ bench:
 	@bench/run $(ARCHES)
 
 deb:
-	@for arch in $(if $(CONFIG),'$(ARCH)',$(ARCHES)); do scripts/deb "$$arch" "$$CONFIG" || exit; done
+	@for arch in $(if $(CONFIG),'$(ARCH)',$(ARCHES)); do scripts/deb "$$arch" "$$CONFIG" "$$DEBIAN" || exit; done
 
 install-perf:
 	@scripts/install-perf '$(ARCH)' "$$PREFIX"

@@ -9,6 +9,8 @@ cache=${KTEXT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ktext}
 jobs=${JOBS:-$(nproc)}
 host_arch=$(uname -m | sed s/aarch64/arm64/)
 host_release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+# The release of Debian that perf is built for. Only packages may be for another.
+target_release=${KTEXT_TARGET_RELEASE:-$host_release}
 
 # Our own make's variables must not leak into the kernel's.
 unset MAKEFLAGS MFLAGS MAKELEVEL MAKEOVERRIDES ARCH CONFIG PREFIX
@@ -67,7 +69,9 @@ use_arch() {
 	x86_64) deb_arch=amd64 triplet=x86_64-linux-gnu image=arch/x86/boot/bzImage ;;
 	*) die "unknown architecture '$arch': use arm64 or x86_64" ;;
 	esac
-	root=$build/$arch/root
+	userspace=$build/$arch
+	[ "$target_release" = "$host_release" ] || userspace+=/$target_release
+	root=$userspace/root
 }
 
 # A guest's root may do to shared files only what QEMU may, and perf reads only files that

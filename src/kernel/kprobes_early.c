@@ -130,7 +130,7 @@ static void __init prepare_again(struct kprobe *p)
 	struct optimized_kprobe *op = aggregator(p);
 	int err;
 
-	if (kprobe_ftrace(p))
+	if (kprobe_ftrace(p) || kprobe_gone(p))
 		return;
 
 	lock_text();

@@ -78,16 +78,22 @@ static nokprobe_inline struct hooked_call read_record(struct task_struct *task,
 static nokprobe_inline unsigned long replaced_address(struct task_struct *task, unsigned long hook,
 						      unsigned long frame)
 {
+	unsigned long addr = 0, older;
 	struct llist_node *node;
-	unsigned long addr;
 	int i, graph_idx = 0;
 
+	/* Where this keeps an index it starts at the newest record, so go on from there. */
 	if (is_graph_hook(hook)) {
-		addr = ftrace_graph_ret_addr(task, &graph_idx, hook, (unsigned long *)frame);
-		return addr == hook ? 0 : addr;
+		do {
+			older = ftrace_graph_ret_addr(task, &graph_idx, hook,
+						      (unsigned long *)frame);
+			if (older == hook)
+				break;
+			addr = older;
+		} while (graph_idx > 0 && is_return_hook(addr));
+		return addr;
 	}
 
-	addr = 0;
 	node = newest_record(task, hook);
 	for (i = 0; node && i < MAX_RECORDS; i++) {
 		struct hooked_call call = read_record(task, node, hook);

@@ -282,6 +282,10 @@ void ftrace_call_ops_show(struct seq_file *m, struct dyn_ftrace *rec)
 	const struct ftrace_ops *site = arch_ftrace_get_call_ops(rec);
 	struct ftrace_ops *const *member, *ops;
 
+	/* An idle site may still point at an ops that has stopped. */
+	if (!ftrace_rec_count(rec))
+		return;
+
 	if (ftrace_ops_is_set(site)) {
 		for (member = ftrace_ops_set_members(site); *member; member++)
 			show_ops(m, *member);

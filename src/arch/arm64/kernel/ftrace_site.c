@@ -42,19 +42,23 @@ static bool are_nops(unsigned long addr, int count)
 static unsigned long find_branch(unsigned long pad)
 {
 	unsigned long func = pad + FTRACE_SITE_PAD_NOPS * AARCH64_INSN_SIZE;
-	unsigned long mov = func, branch, literal;
+	unsigned long mov = func;
 
 	if (insn_at(func) == (aarch64_insn_get_hint_value() | AARCH64_INSN_HINT_BTIC))
 		mov += AARCH64_INSN_SIZE;
 
-	branch = mov + AARCH64_INSN_SIZE;
-	literal = literal_of(branch);
-
-	if (!are_nops(pad, FTRACE_SITE_PAD_NOPS) || !are_nops(mov, 2) ||
-	    literal < pad || literal + FTRACE_LITERAL_SIZE > func)
+	if (!are_nops(pad, FTRACE_SITE_PAD_NOPS) || !are_nops(mov, 2))
 		return 0;
 
-	return branch;
+	return mov + AARCH64_INSN_SIZE;
+}
+
+/* It does not if the compiler has left the function misaligned, as GCC does for cold code. */
+static bool literal_fits(unsigned long pad, unsigned long branch)
+{
+	unsigned long func = pad + FTRACE_SITE_PAD_NOPS * AARCH64_INSN_SIZE;
+
+	return literal_of(branch) >= pad && literal_of(branch) + FTRACE_LITERAL_SIZE <= func;
 }
 
 /* For ftrace_call_adjust(). @pad is an entry of __patchable_function_entries. */
@@ -67,6 +71,8 @@ unsigned long ftrace_site_branch(unsigned long pad)
 		return 0;
 
 	branch = find_branch(pad);
+	if (branch && !literal_fits(pad, branch))
+		branch = 0;
 	WARN_RATELIMIT(!branch, pr_fmt("cannot trace the function after %pS: bad patch site\n"),
 		       (void *)pad);
 	return branch;

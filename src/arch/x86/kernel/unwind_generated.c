@@ -131,8 +131,10 @@ struct orc_entry *orc_generated_find(unsigned long ip, bool interrupted)
 		return NULL;
 
 	push = find_frame_setup(text);
+	/* A BPF program that sets up no frame handles an exception, in that of the thrower. */
 	if (!push)
-		return interrupted ? &no_frame : NULL;
+		return interrupted && (text->type != DYN_TEXT_BPF_PROG || is_return(ip)) ?
+		       &no_frame : NULL;
 	if (ip <= push)
 		return &no_frame;
 	if (!interrupted)

@@ -20,6 +20,7 @@
 #include <linux/kgdb.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
+#include <linux/text_base.h>
 #include <linux/uaccess.h>
 
 #include <asm/nospec-branch.h>
@@ -77,7 +78,7 @@ static noinline_for_stack bool find_symbol(unsigned long addr, struct symbol *sy
 
 static bool in_thunks(unsigned long addr)
 {
-#ifdef CONFIG_RETPOLINE
+#ifdef CONFIG_MITIGATION_RETPOLINE
 	if (addr >= (unsigned long)__indirect_thunk_start &&
 	    addr < (unsigned long)__indirect_thunk_end)
 		return true;
@@ -87,7 +88,7 @@ static bool in_thunks(unsigned long addr)
 
 static bool is_return_thunk(unsigned long addr)
 {
-#ifdef CONFIG_RETHUNK
+#ifdef CONFIG_MITIGATION_RETHUNK
 	return addr == (unsigned long)x86_return_thunk || addr == (unsigned long)__x86_return_thunk;
 #else
 	return false;

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
+#include "lib/bpf.h"
+#include "lib/btf.h"
 #include "lib/generators.h"
 
 #define SAMPLES		400
@@ -223,9 +225,34 @@ static const struct {
 	TRACER(seccomp_filters),
 };
 
+/* The verifier drops the exit, so the call returns to the byte after the program. */
+static void test_throw_at_the_end(void)
+{
+	const char *name = "a BPF program may end in bpf_throw()";
+	const uint32_t id = btf_function_id("", "bpf_throw"), verdict = 7;
+	const struct bpf_insn insns[] = {
+		INSN_MOV(BPF_REG_1, verdict),
+		INSN(BPF_JMP | BPF_CALL, 0, BPF_PSEUDO_KFUNC_CALL, 0, id),
+		INSN_EXIT,
+	};
+	union bpf_attr attr;
+	int prog;
+
+	if (!id) {
+		ksft_test_result_skip("%s: this kernel has no BPF exceptions\n", name);
+		return;
+	}
+
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_type = BPF_PROG_TYPE_SCHED_CLS;
+	prog = try_load_bpf(attr, "thrower", insns, ARRAY_SIZE(insns));
+	ksft_test_result(prog >= 0 && bpf_run_filter(prog, 1) == verdict, "%s\n", name);
+	close(prog);
+}
+
 int main(void)
 {
-	start_tests(ARRAY_SIZE(tracers));
+	start_tests(ARRAY_SIZE(tracers) + 1);
 	kallsyms_read(&all);
 	find_entry();
 
@@ -237,5 +264,6 @@ int main(void)
 		reset_tracing();
 		try_append("/proc/sys/debug/kprobes-optimization", "1");
 	}
+	test_throw_at_the_end();
 	return ksft_get_fail_cnt() ? KSFT_FAIL : KSFT_PASS;
 }

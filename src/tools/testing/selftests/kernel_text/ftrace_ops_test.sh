@@ -111,6 +111,15 @@ name_is_as_glob() {
 	done
 }
 
+index_is_a_line_number() {
+	local list="$TRACEFS/available_filter_functions" line
+
+	for line in $(grep -n -e '^vfs_mkdir$' -e '^test_target_leaf ' "$list" | cut -d: -f1) 1; do
+		echo "$line" >"$TRACEFS/set_ftrace_filter"
+		sed -n "${line}{p;q}" "$list" | cmp - "$TRACEFS/set_ftrace_filter"
+	done
+}
+
 short_reads() {
 	echo 'vfs_*' >"$TRACEFS/set_ftrace_filter"
 	cmp <(dd bs=7 status=none <"$TRACEFS/set_ftrace_filter") \
@@ -135,6 +144,7 @@ check "func_stack_trace shows a whole stack" stack_option
 check "the stacktrace command shows a whole stack" stack_command
 check "the filters change while tracing" filter_changes
 check "a name finds all that a glob does" name_is_as_glob
+check "a number is a line of available_filter_functions" index_is_a_line_number
 check "short reads of a list miss nothing" short_reads
 check "a module unloaded while tracing" unloaded_while_tracing
 finish

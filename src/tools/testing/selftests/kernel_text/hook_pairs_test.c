@@ -315,6 +315,25 @@ static bool trampoline_grows_under_override(struct hook pair[2], const struct ki
 	return ok;
 }
 
+/* In one of the orders, the probe's record lies between two of function_graph. */
+static bool stacks_pass_a_tail_call(struct hook pair[2])
+{
+	const struct kind *both[] = { kind_named("function_graph"), kind_named("kretprobe") };
+	bool ok = true;
+
+	write_file(TRACEFS "set_ftrace_filter", TARGET " hooks_tail");
+	write_file(PARAMETERS "tail", "1");
+	for (int i = 0; i < 2; i++) {
+		if (!attach(&pair[0], both[i]) || !attach(&pair[1], both[!i]))
+			return false;
+		ok &= waiting_task_has_its_callers();
+		detach(&pair[1]);
+		detach(&pair[0]);
+	}
+	write_file(PARAMETERS "tail", "0");
+	return ok;
+}
+
 /* arm64's kprobes do not use ftrace. */
 static bool needs_ftrace(const struct kind *kind)
 {
@@ -363,7 +382,7 @@ int main(void)
 	struct kallsyms all;
 	struct hook pair[2];
 
-	start_tests(ARRAY_SIZE(kinds) + 2);
+	start_tests(ARRAY_SIZE(kinds) + 3);
 	setpriority(PRIO_PROCESS, 0, 0);
 	load_module(MODULE, "");
 	kallsyms_read(&all);
@@ -383,6 +402,7 @@ int main(void)
 				 first->name);
 	ksft_test_result(trampoline_grows_under_override(pair, kind_named("ops_override")),
 			 "fexit joins fentry on an overridden function\n");
+	ksft_test_result(stacks_pass_a_tail_call(pair), "stacks pass a tail call under two hooks\n");
 	ksft_test_result(probes_outlast_ftrace_enabled(pair),
 			 "ftrace_enabled=0 stops no probe in silence\n");
 

@@ -126,7 +126,7 @@ int bpf_trace_filter(int filter)
 	return link;
 }
 
-void bpf_run_filter(int filter, unsigned int times)
+uint32_t bpf_run_filter(int filter, unsigned int times)
 {
 	char packet[64] = {};
 	union bpf_attr attr;
@@ -137,6 +137,7 @@ void bpf_run_filter(int filter, unsigned int times)
 	attr.test.data_size_in = sizeof(packet);
 	attr.test.repeat = times;
 	checked(sys_bpf(BPF_PROG_TEST_RUN, &attr), "BPF_PROG_TEST_RUN");
+	return attr.test.retval;
 }
 
 struct range bpf_text(int prog)

@@ -29,7 +29,8 @@ int bpf_filler(void);
 /* Attach a program that does nothing to the entry of such a filter. */
 int bpf_trace_filter(int filter);
 
-void bpf_run_filter(int filter, unsigned int times);
+/* Returns what the program did. */
+uint32_t bpf_run_filter(int filter, unsigned int times);
 struct range bpf_text(int prog);
 
 #endif

@@ -34,7 +34,7 @@ void optprobe_neighbour(void);
 #define CALLS		TRAPS
 #endif
 
-#ifdef CONFIG_RETPOLINE
+#if defined(CONFIG_RETPOLINE) || defined(CONFIG_MITIGATION_RETPOLINE)
 #define JUMP_TO_RCX	"jmp __x86_indirect_thunk_rcx\n"
 #else
 #define JUMP_TO_RCX	"jmp *%rcx\n"

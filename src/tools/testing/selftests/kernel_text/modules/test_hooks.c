@@ -7,6 +7,7 @@
  *	call	read to call hooks_outer(): its result, then for each hook the
  *		hits that saw the right callers, and those that did not
  *	hold	while this is set, hooks_target() spins until its task is killed
+ *	tail	while this is set, hooks_target() is called through hooks_tail()
  *	every	write "ops|fprobe POINTER COUNT" to attach to an array of addresses
  */
 #include <linux/error-injection.h>
@@ -26,8 +27,9 @@
 /* Keeps the compiler from inlining the call or from knowing its result. */
 #define CALL(function) ({ typeof(function) *f = function; OPTIMIZER_HIDE_VAR(f); f(); })
 
-static bool hold;
+static bool hold, tail;
 module_param(hold, bool, 0600);
+module_param(tail, bool, 0600);
 
 /* It has no arguments, so nothing keeps the result's register by accident. */
 static noinline long hooks_target(void)
@@ -45,9 +47,15 @@ static noinline long hooks_other(void)
 	return OTHER_RESULT;
 }
 
+/* A jump, unless the kernel has frame pointers. */
+static noinline long hooks_tail(void)
+{
+	return hooks_target();
+}
+
 static noinline long hooks_middle(void)
 {
-	return CALL(hooks_target) + 1;
+	return (tail ? CALL(hooks_tail) : CALL(hooks_target)) + 1;
 }
 
 static noinline long hooks_outer(void)

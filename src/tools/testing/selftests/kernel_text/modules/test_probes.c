@@ -345,8 +345,24 @@ static void expect_one_hit_each(unsigned long attached)
 		EXPECT(atomic_read(&hits[kind]) == test_bit(kind, &attached));
 }
 
+/* All five can come and go within a tick, so wait for the callers to run into them. */
+static void expect_hits_by_callers(unsigned long attached)
+{
+	unsigned long deadline = jiffies + 30 * HZ;
+	int kind;
+
+	for_each_set_bit(kind, &attached, KINDS)
+		atomic_set(&hits[kind], 0);
+
+	for_each_set_bit(kind, &attached, KINDS) {
+		while (!atomic_read(&hits[kind]) && time_before(jiffies, deadline))
+			schedule_timeout_uninterruptible(1);
+		EXPECT(atomic_read(&hits[kind]));
+	}
+}
+
 /* Attach in the order that @index stands for, then detach from the oldest. */
-static void try_order(int index, bool check)
+static void try_order(int index, void (*check)(unsigned long attached))
 {
 	int order[KINDS] = { OPS, DIRECT, KPROBE, KRETPROBE, FPROBE }, i;
 	unsigned long attached = 0;
@@ -355,14 +371,12 @@ static void try_order(int index, bool check)
 		swap(order[i], order[i + index % (KINDS - i)]);
 		if (EXPECT(!attach(order[i])))
 			attached |= BIT(order[i]);
-		if (check)
-			expect_one_hit_each(attached);
+		check(attached);
 	}
 	for (i = 0; i < KINDS; i++) {
 		if (__test_and_clear_bit(order[i], &attached))
 			detach(order[i]);
-		if (check)
-			expect_one_hit_each(attached);
+		check(attached);
 	}
 }
 
@@ -377,7 +391,7 @@ static void probes_stack_in_any_order(void)
 	int i;
 
 	for (i = 0; i < ORDERS && !case_result; i += max(stride, 1U))
-		try_order(i, true);
+		try_order(i, expect_one_hit_each);
 }
 
 static void a_direct_call_can_be_changed(void)
@@ -419,13 +433,11 @@ static void probes_come_and_go_under_load(void)
 	for (i = 0; i < ARRAY_SIZE(callers); i++)
 		callers[i] = kthread_run(keep_calling, NULL, "probes_test");
 	for (i = 0; i < ORDERS && !case_result; i += 3 * max(stride, 1U) + 4)
-		try_order(i, false);
+		try_order(i, expect_hits_by_callers);
 	for (i = 0; i < ARRAY_SIZE(callers); i++) {
 		if (EXPECT(!IS_ERR(callers[i])))
 			kthread_stop(callers[i]);
 	}
-	for (i = 0; i < KINDS; i++)
-		EXPECT(atomic_read(&hits[i]));
 }
 
 static struct test_case cases[] = {
