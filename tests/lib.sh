@@ -31,6 +31,14 @@ guest() {
 		arch="$arch" flavour="$flavour" "$top/tests/guest/$2" "${@:3}"
 }
 
+# host_tool DIRECTORY PROGRAM [ARG...]: runs what scripts/tools has fetched for guests, on the host.
+host_tool() {
+	local root=$build/$host_arch/$1
+
+	"$(find "$root/" -name 'ld-linux-*' -type f)" \
+		--library-path "$(printf '%s:' "$root"/{,usr/}lib/*-linux-gnu)" "$root/programs/$2" "${@:3}"
+}
+
 # Compiles tests/tools/NAME.c for the guest, into the suite's directory.
 build_tool() {
 	guest_cc -o "$1" "$top/tests/tools/$1.c"

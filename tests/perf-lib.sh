@@ -20,11 +20,7 @@ perf() {
 
 # Likewise Debian's, which scripts/tools fetches.
 debian_perf() {
-	local root=$build/$host_arch/stock-perf loader
-
-	loader=$(find "$root/" -name 'ld-linux-*' -type f)
-	HOME=$work PERF_CONFIG=/dev/null "$loader" \
-		--library-path "$(printf '%s:' "$root"/{,usr/}lib/*-linux-gnu)" "$root/usr/bin/perf" "$@"
+	HOME=$work PERF_CONFIG=/dev/null host_tool stock-perf perf "$@"
 }
 
 # Compiles tests/tools/NAME.c for the host, into the suite's directory.
