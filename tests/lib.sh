@@ -52,6 +52,7 @@ build_livepatch_selftests() {
 	cp -r "$tree/tools/testing/selftests/livepatch" .
 	if [ -d livepatch/test_modules ]; then
 		make -sC "$kernel" -j"$jobs" M="$work/livepatch/test_modules" modules
+		guest_cc -w -o livepatch/test_klp-call_getpid livepatch/test_klp-call_getpid.c
 	else
 		ln -s "$kernel/lib/livepatch" livepatch/test_modules
 	fi

@@ -173,6 +173,9 @@ static enum text_fit ask_sites(struct text_check *c, u64 addr, struct text_findi
 		}
 	}
 
+	if (!best_fit && c->arch->check->is_unlisted_site &&
+	    c->arch->check->is_unlisted_site(c, addr, best))
+		return TEXT_RIGHT;
 	if (!best_fit && !c->sites->lists_relocations && is_unlisted_relocation(c, addr, best))
 		return TEXT_RIGHT;
 	return best_fit;

@@ -85,6 +85,8 @@ struct text_arch_check {
 	 */
 	enum text_fit (*check_site)(struct text_check *c, const struct text_site *site, u64 addr,
 				    struct text_finding *finding);
+	/* Optional: is the byte at @addr right, at a site that no table lists? */
+	bool (*is_unlisted_site)(struct text_check *c, u64 addr, struct text_finding *finding);
 	/* Hides the kprobe that the byte at @addr may belong to. */
 	void (*hide_probe)(struct text_check *c, u64 addr);
 	/* Is the kprobe at @addr a real one? Its own bytes are not hidden during the call. */

@@ -12,6 +12,10 @@
 #define MAX_SITE_LEN		256
 #define KPROBE_SLOT_SIZE	15
 #define REX_B			0x41
+/* "sarq $5, %gs:depth(%rip)", which ends where its function begins. */
+#define CALL_THUNK_LEN		9
+#define CALL_THUNK_DISTANCE	4
+#define FUNCTION_ALIGN		16
 /* For so long after its trampoline has changed, a static call's sites may lag behind. */
 #define STATIC_CALL_LAG		NSEC_PER_SEC
 
@@ -53,6 +57,28 @@ static bool holds_skip(struct text_check *c, u64 addr, u32 len)
 	return text_check__holds(c, addr, code, len);
 }
 
+/* With call depth tracking, calls enter a function through a thunk in its padding. */
+static bool is_call_thunk(struct text_check *c, u64 addr)
+{
+	u8 expected[CALL_THUNK_LEN], thunk[CALL_THUNK_LEN];
+	const u8 *template;
+	u64 from;
+
+	if ((addr + CALL_THUNK_LEN) % FUNCTION_ALIGN)
+		return false;
+
+	from = text_check__symbol(c, "skl_call_thunk_template");
+	template = from ? text_file__read(c->kernel, from, CALL_THUNK_LEN) : NULL;
+	if (!template || text_check__read(c, addr, thunk, CALL_THUNK_LEN) < CALL_THUNK_LEN)
+		return false;
+
+	/* KASLR does not move the address of a per-CPU variable. */
+	memcpy(expected, template, CALL_THUNK_LEN);
+	text_put_le(expected + CALL_THUNK_DISTANCE,
+		    text_le32(template + CALL_THUNK_DISTANCE) + from - c->kernel->slide - addr, 4);
+	return !memcmp(thunk, expected, CALL_THUNK_LEN);
+}
+
 /* The opcode bytes in @opcode, then the displacement to @target: @len bytes in all. */
 static bool holds_branch(struct text_check *c, u64 addr, const u8 *opcode, u32 len, u64 target)
 {
@@ -63,13 +89,26 @@ static bool holds_branch(struct text_check *c, u64 addr, const u8 *opcode, u32 l
 	       text_check__holds(c, addr + len - 4, displacement, 4);
 }
 
+/* The same for a branch to the function at @target, which may go through its thunk. */
+static bool holds_entry(struct text_check *c, u64 addr, const u8 *opcode, u32 len, u64 target)
+{
+	return holds_branch(c, addr, opcode, len, target) ||
+	       (holds_branch(c, addr, opcode, len, target - CALL_THUNK_LEN) &&
+		is_call_thunk(c, target - CALL_THUNK_LEN));
+}
+
+static u64 past_call_thunk(struct text_check *c, u64 target)
+{
+	return is_call_thunk(c, target) ? target + CALL_THUNK_LEN : target;
+}
+
 /* If the site holds a branch with that opcode, where does it lead? Otherwise 0. */
 static u64 branch_target(struct text_check *c, u64 addr, const u8 *opcode, u32 len)
 {
 	if (len < X86_BRANCH_LEN || !text_check__covers(c, addr, len) ||
 	    !text_check__holds(c, addr, opcode, len - 4))
 		return 0;
-	return x86_target(addr, text_check__now(c, addr), len);
+	return past_call_thunk(c, x86_target(addr, text_check__now(c, addr), len));
 }
 
 static u64 call_target(struct text_check *c, u64 addr)
@@ -151,7 +190,7 @@ static bool is_return_thunk(struct text_check *c, u64 target)
 {
 	static const char * const thunks[] = {
 		"__x86_return_thunk", "its_return_thunk", "retbleed_return_thunk",
-		"srso_return_thunk", "srso_alias_return_thunk",
+		"srso_return_thunk", "srso_alias_return_thunk", "call_depth_return_thunk",
 	};
 	size_t i;
 
@@ -240,7 +279,7 @@ static bool follows_trampoline(struct text_check *c, const struct text_site *sit
 	u64 target;
 
 	if (func && !is_return_thunk(c, func))
-		return holds_branch(c, site->addr, built, site->len, func) ||
+		return holds_entry(c, site->addr, built, site->len, past_call_thunk(c, func)) ||
 		       (*built == X86_CALL &&
 			func == text_check__symbol(c, "__static_call_return0") &&
 			text_check__holds(c, site->addr, clear_eax, sizeof(clear_eax)));
@@ -326,6 +365,8 @@ static bool holds_replacement(struct text_check *c, const struct text_site *site
 	/* In Linux 6.12 this stands for whatever the paravirt operation is. */
 	if (target == text_check__symbol(c, "BUG_func"))
 		return c->flags[site->addr - c->addr] & TEXT_CHECK_JUMP || holds_paravirt(c, site);
+	if (*code == X86_CALL && call_target(c, site->addr) == target)
+		target = x86_target(site->addr, text_check__now(c, site->addr), len);
 	text_put_le(code + 1, target - site->addr - len, 4);
 	if (holds_padded(c, site, code, len, 0))
 		return true;
@@ -421,6 +462,17 @@ static enum text_fit check_its_branch(struct text_check *c, const struct text_si
 	return text_fit__if(!memcmp(thunk, expected, len));
 }
 
+/* Call depth tracking has two more arrays of retpolines, with @offset into the one that fits. */
+static bool holds_tracking_retpoline(struct text_check *c, const struct text_site *site, u64 offset)
+{
+	const u8 *built = text_check__built(c, site->addr);
+	u64 array = text_check__symbol(c, built[site->len - X86_BRANCH_LEN] == X86_CALL ?
+				       "__x86_indirect_call_thunk_array" :
+				       "__x86_indirect_jump_thunk_array");
+
+	return array && holds_branch(c, site->addr, built, site->len, array + offset);
+}
+
 static enum text_fit check_retpoline(struct text_check *c, const struct text_site *site)
 {
 	u64 first = text_check__symbol(c, "__x86_indirect_thunk_rax");
@@ -432,7 +484,8 @@ static enum text_fit check_retpoline(struct text_check *c, const struct text_sit
 	if (reg >= 16)
 		return TEXT_WRONG;
 
-	if (holds_indirect(c, site, reg, false) || holds_indirect(c, site, reg, true))
+	if (holds_indirect(c, site, reg, false) || holds_indirect(c, site, reg, true) ||
+	    holds_tracking_retpoline(c, site, reg * size))
 		return TEXT_RIGHT;
 	return check_its_branch(c, site, reg);
 }
@@ -484,6 +537,34 @@ static enum text_fit check_site(struct text_check *c, const struct text_site *si
 	default:
 		return TEXT_WRONG;
 	}
+}
+
+/* Any function may get a thunk, whenever it is first called, and any call may then go there. */
+static bool is_call_tracking(struct text_check *c, u64 addr, struct text_finding *finding)
+{
+	u64 start = round_up(addr + 1, FUNCTION_ALIGN) - CALL_THUNK_LEN, thunk;
+	const u8 *built;
+
+	*finding = (struct text_finding){
+		.addr = start, .len = CALL_THUNK_LEN, .kind = "call depth",
+	};
+	if (addr >= start && text_check__covers(c, start, CALL_THUNK_LEN) &&
+	    !memchr_inv(text_check__built(c, start), X86_NOP, CALL_THUNK_LEN) &&
+	    is_call_thunk(c, start))
+		return true;
+
+	finding->len = X86_BRANCH_LEN;
+	for (start = addr - 1; addr - start < X86_BRANCH_LEN; start--) {
+		if (!text_check__covers(c, start, X86_BRANCH_LEN))
+			continue;
+		built = text_check__built(c, start);
+		finding->addr = start;
+		thunk = x86_target(start, built, X86_BRANCH_LEN) - CALL_THUNK_LEN;
+		if (*built == X86_CALL && holds_branch(c, start, built, X86_BRANCH_LEN, thunk) &&
+		    is_call_thunk(c, thunk))
+			return true;
+	}
+	return false;
 }
 
 /* Does the code at @slot begin as the slot of every optimized kprobe does? */
@@ -587,6 +668,7 @@ const struct text_arch_check text_check_x86 = {
 	.slot_size		= KPROBE_SLOT_SIZE,
 	.relocation_size	= 4,
 	.check_site		= check_site,
+	.is_unlisted_site	= is_call_tracking,
 	.hide_probe		= hide_probe,
 	.check_probe		= check_probe,
 };
