@@ -93,7 +93,8 @@ static long detach(struct tracer *tracer)
 {
 	long hits;
 
-	EXPECT(!unregister_ftrace_function(&tracer->ops));
+	EXPECT(tracer->ops.flags & FTRACE_OPS_FL_ENABLED &&
+	       !unregister_ftrace_function(&tracer->ops));
 	ftrace_free_filter(&tracer->ops);
 	hits = atomic_long_read(&tracer->hits);
 	memset(tracer, 0x6b, sizeof(*tracer));

@@ -21,7 +21,7 @@
 #include "base.h"
 
 #if defined(CONFIG_FPROBE) && defined(CONFIG_FUNCTION_ERROR_INJECTION) && \
-	defined(_LINUX_FTRACE_REGS_H)
+	defined(CONFIG_RETURN_HOOKS)
 #define OTHER_RESULT	40
 
 /* Keeps the compiler from inlining the call or from knowing its result. */
