@@ -20,6 +20,8 @@
 
 /* A type hash, an ENDBR, a patch site and a tail call counter can come first. */
 #define PROLOGUE_SEARCH	32
+/* The instruction with which call depth tracking counts a call. */
+#define CALL_ACCOUNT_SIZE	9
 
 static const u8 frame_setup[] = { 0x55, 0x48, 0x89, 0xe5 };	/* push %rbp; mov %rsp,%rbp */
 static const u8 skip_frame[] = { 0x48, 0x83, 0xc4, 0x08 };	/* add $8,%rsp */
@@ -88,27 +90,39 @@ static unsigned long find_frame_setup(const struct dyn_text *text)
 	return 0;
 }
 
+#ifdef CONFIG_MITIGATION_RETPOLINE
+/* Each thunk in @array has a call to itself at @call, unless it has been made a plain jump. */
+static struct orc_entry *orc_thunk_find(unsigned long ip, const void *array, unsigned long call)
+{
+	unsigned long offset = ip - (unsigned long)array;
+	u8 opcode;
+
+	if (offset >= 16 * RETPOLINE_THUNK_SIZE)
+		return NULL;
+
+	offset %= RETPOLINE_THUNK_SIZE;
+	if (!read_text(&opcode, ip - offset + call, 1))
+		return NULL;
+	return offset > call && opcode == CALL_INSN_OPCODE ? &half_a_frame : &no_frame;
+}
+#endif
+
 /*
  * Retpolines are rewritten at boot, and their ORC data says to give up. Every
  * indirect call passes through one, and tracers make many.
  */
 static struct orc_entry *orc_retpoline_find(unsigned long ip)
 {
+	struct orc_entry *orc = NULL;
+
 #ifdef CONFIG_MITIGATION_RETPOLINE
-	unsigned long offset = ip - (unsigned long)__x86_indirect_thunk_array;
-	u8 opcode;
-
-	if (offset >= 16 * RETPOLINE_THUNK_SIZE ||
-	    !read_text(&opcode, ip - offset % RETPOLINE_THUNK_SIZE, 1))
-		return NULL;
-
-	/* It starts with a call to itself, unless it has been made a plain jump. */
-	if (offset % RETPOLINE_THUNK_SIZE && opcode == CALL_INSN_OPCODE)
-		return &half_a_frame;
-	return &no_frame;
-#else
-	return NULL;
+	orc = orc_thunk_find(ip, __x86_indirect_thunk_array, 0);
+#if defined(CONFIG_MITIGATION_CALL_DEPTH_TRACKING) && !defined(CONFIG_CALL_THUNKS_DEBUG)
+	orc = orc ?: orc_thunk_find(ip, __x86_indirect_jump_thunk_array, 0) ?:
+	      orc_thunk_find(ip, __x86_indirect_call_thunk_array, CALL_ACCOUNT_SIZE);
 #endif
+#endif
+	return orc;
 }
 
 /*
