@@ -402,7 +402,7 @@ int main(void)
 				 first->name);
 	ksft_test_result(trampoline_grows_under_override(pair, kind_named("ops_override")),
 			 "fexit joins fentry on an overridden function\n");
-	ksft_test_result(stacks_pass_a_tail_call(pair), "stacks pass a tail call under two hooks\n");
+	ksft_test_result(stacks_pass_a_tail_call(pair), "stacks pass a hooked tail call\n");
 	ksft_test_result(probes_outlast_ftrace_enabled(pair),
 			 "ftrace_enabled=0 stops no probe in silence\n");
 
