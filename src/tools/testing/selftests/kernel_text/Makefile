@@ -18,7 +18,7 @@ KDIR ?= $(if $(wildcard $(OBJTREE)/Module.symvers),$(OBJTREE),$(INSTALLED)/build
 SAMPLE := $(firstword $(wildcard $(KDIR)/samples/dyn_text/*.ko \
 	$(dir $(KDIR))kernel/samples/dyn_text/*.ko))
 
-CFLAGS += -O2 -g -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE $(KHDR_INCLUDES)
+CFLAGS += -O2 -g -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE= $(KHDR_INCLUDES)
 CFLAGS += -idirafter ../../../../include/uapi
 LDLIBS += -lpthread
 
