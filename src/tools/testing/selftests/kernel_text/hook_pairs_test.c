@@ -67,6 +67,12 @@ struct hits {
 
 static struct range middle, outer;
 
+/* A module that was built against installed headers, without vmlinux, has no BTF. */
+static bool can_attach(const struct kind *kind)
+{
+	return kind->way != BPF_TRAMPOLINE || !access("/sys/kernel/btf/" MODULE, F_OK);
+}
+
 static const struct kind *kind_named(const char *name)
 {
 	const struct kind *kind = kinds;
@@ -276,7 +282,7 @@ static bool works_with_all(struct hook pair[2], const struct kind *first)
 		return false;
 
 	for_each_kind(second) {
-		if (!can_pair(first, second))
+		if (!can_attach(second) || !can_pair(first, second))
 			continue;
 		if (!attach(&pair[1], second)) {
 			ok = false;
@@ -351,7 +357,8 @@ static bool probes_outlast_ftrace_enabled(struct hook *hook)
 
 	close(lsm);
 	for_each_kind(kind) {
-		if (!needs_ftrace(kind) || (kind->flags & (IS_TRACER | REPLACES)))
+		if (!can_attach(kind) || !needs_ftrace(kind) ||
+		    (kind->flags & (IS_TRACER | REPLACES)))
 			continue;
 
 		/* Neither may come after the other. */
@@ -397,11 +404,18 @@ int main(void)
 	write_file(TRACEFS "set_ftrace_filter", TARGET);
 	run_on_cpu(0);
 
-	for_each_kind(first)
-		ksft_test_result(works_with_all(pair, first), "%s, then each other hook\n",
-				 first->name);
-	ksft_test_result(trampoline_grows_under_override(pair, kind_named("ops_override")),
-			 "fexit joins fentry on an overridden function\n");
+	for_each_kind(first) {
+		if (can_attach(first))
+			ksft_test_result(works_with_all(pair, first), "%s, then each other hook\n",
+					 first->name);
+		else
+			ksft_test_result_skip("%s: the module has no BTF\n", first->name);
+	}
+	if (can_attach(kind_named("fexit")))
+		ksft_test_result(trampoline_grows_under_override(pair, kind_named("ops_override")),
+				 "fexit joins fentry on an overridden function\n");
+	else
+		ksft_test_result_skip("fexit joins fentry: the module has no BTF\n");
 	ksft_test_result(stacks_pass_a_tail_call(pair), "stacks pass a hooked tail call\n");
 	ksft_test_result(probes_outlast_ftrace_enabled(pair),
 			 "ftrace_enabled=0 stops no probe in silence\n");
