@@ -4,6 +4,7 @@
  *
  *   bpf MS              load a BPF program, run it for MS, and drop it
  *   fentry MS           the same, with a trampoline attached to it
+ *   loads COUNT         load and drop so many BPF programs
  *   churn               load and drop BPF programs until killed
  *   seccomp FILE        install filters, create FILE, make system calls until killed
  *   classic MS          run a socket filter and seccomp filters for MS
@@ -47,6 +48,12 @@ static void run_bpf(int ms, bool traced)
 		bpf_run_filter(filter, 100);
 }
 
+static void load_programs(int count)
+{
+	while (count-- > 0)
+		close(bpf_filter("load", 1));
+}
+
 static void churn(void)
 {
 	for (;; usleep(5000))
@@ -67,7 +74,7 @@ static void churn_filters(void)
 }
 
 /* They look at an argument, so the kernel cannot cache their verdict. */
-static void add_long_filters(int socket)
+static void add_long_filters(int count, int socket)
 {
 	struct sock_filter insns[FILTER_LEN] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
@@ -75,7 +82,7 @@ static void add_long_filters(int socket)
 	};
 	struct sock_fprog prog = { FILTER_LEN, insns };
 
-	for (int n = 0; n < FILTERS; n++) {
+	for (int n = 0; n < count; n++) {
 		/* An emulator takes interrupts, and so samples, only at branches. */
 		for (int i = 1; i < FILTER_LEN - 1; i += 2) {
 			insns[i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ, 1 << 30, 1, 0);
@@ -92,13 +99,16 @@ static void add_long_filters(int socket)
 
 static void run_classic(int ms)
 {
+	uint64_t end;
 	int fds[2];
 	char byte;
 
 	if (socketpair(AF_UNIX, SOCK_DGRAM, 0, fds))
 		fail_errno("socketpair");
-	add_long_filters(fds[0]);
-	for (uint64_t end = now() + ms * 1000000ULL; now() < end;) {
+	/* So many that they take much of each system call. */
+	add_long_filters(4 * FILTERS, fds[0]);
+	end = now() + ms * 1000000ULL;
+	for (int runs = 0; runs < 1000 || now() < end; runs++) {
 		if (write(fds[1], "", 1) != 1 || read(fds[0], &byte, 1) != 1)
 			fail_errno("passing a byte");
 	}
@@ -106,7 +116,7 @@ static void run_classic(int ms)
 
 static void filter_syscalls(const char *ready)
 {
-	add_long_filters(-1);
+	add_long_filters(FILTERS, -1);
 	close(creat(ready, 0600));
 	for (;;)
 		syscall(SYS_getppid);
@@ -153,6 +163,8 @@ int main(int argc, char **argv)
 
 	if (argc == 3 && (!strcmp(what, "bpf") || !strcmp(what, "fentry")))
 		run_bpf(atoi(argv[2]), *what == 'f');
+	else if (argc == 3 && !strcmp(what, "loads"))
+		load_programs(atoi(argv[2]));
 	else if (argc == 2 && !strcmp(what, "churn"))
 		churn();
 	else if (argc == 3 && !strcmp(what, "classic"))

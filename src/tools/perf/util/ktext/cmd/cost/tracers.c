@@ -22,7 +22,10 @@ static const struct {
 
 	RULE(PATCHING, HANDLER, "ftrace_replace_code ftrace_modify_all_code"),
 	RULE(PATCHING, HANDLER, "ftrace_startup ftrace_shutdown kprobe_optimizer"),
-	RULE(PATCHING, HANDLER, "text_poke* __text_poke __jump_label_update __static_call_update"),
+	RULE(PATCHING, HANDLER, "__jump_label_update __static_call_update arch_*arm_kprobe"),
+	/* Not text_poke_copy(), nor what lies under it: those write any BPF program. */
+	RULE(PATCHING, HANDLER, "text_poke text_poke_recorded text_poke_bp* text_poke_sync"),
+	RULE(PATCHING, HANDLER, "text_poke_queue text_poke_finish text_poke_loc_init"),
 	RULE(PATCHING, HANDLER, "aarch64_insn_patch_text* aarch64_insn_write*"),
 
 	RULE(FTRACE, DISPATCH, "ftrace_caller ftrace_caller_* ftrace_call ftrace_regs_call*"),
@@ -42,8 +45,8 @@ static const struct {
 	RULE(KPROBE, RETURN, "fprobe_exit_handler* kretprobe_dispatcher kretprobe_*_func"),
 	RULE(KPROBE, PROBE, "asm_exc_int3 optprobe_trampoline"),
 	RULE(KPROBE, HANDLER, "kprobe_ftrace_handler kprobe_int3_handler optimized_callback"),
-	RULE(KPROBE, HANDLER, "fprobe_handler fprobe_kprobe_handler kprobe_multi_link_handler"),
-	RULE(KPROBE, HANDLER, "kprobe_multi_link_prog_run opt_pre_handler aggr_p*_handler"),
+	RULE(KPROBE, HANDLER, "fprobe_handler* fprobe_kprobe_handler kprobe_multi_link_handler"),
+	RULE(KPROBE, HANDLER, "kprobe_multi_link_prog_run opt_pre_handler* aggr_p*_handler"),
 	RULE(KPROBE, HANDLER, "pre_handler_kretprobe rethook_try_get rethook_hook"),
 	RULE(KPROBE, HANDLER, "kprobe_dispatcher kprobe_trace_func kprobe_perf_func"),
 	RULE(KPROBE, HANDLER, "kprobe_emulate_* kprobe_post_process process_fetch_insn"),
