@@ -39,8 +39,21 @@ static __always_inline struct rethook_node *rethook_try_push(struct rethook *rh)
 static __always_inline void __rethook_hook(struct rethook_node *node, struct pt_regs *regs,
 					   bool mcount)
 {
-	arch_rethook_prepare(node, regs, mcount);
-	__llist_add(&node->llist, &current->rethooks);
+	/*
+	 * x86 puts the trampoline right on the stack, so an unwinder in an interrupt
+	 * needs the node at once. Until it is filled in, it belongs to no frame.
+	 */
+	if (IS_ENABLED(CONFIG_X86)) {
+		node->frame = 0;
+		node->llist.next = current->rethooks.first;
+		barrier();
+		current->rethooks.first = &node->llist;
+		barrier();
+		arch_rethook_prepare(node, regs, mcount);
+	} else {
+		arch_rethook_prepare(node, regs, mcount);
+		__llist_add(&node->llist, &current->rethooks);
+	}
 }
 
 #endif /* _KERNEL_TRACE_RETHOOK_INLINE_H */

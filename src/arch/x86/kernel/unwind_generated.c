@@ -162,10 +162,15 @@ struct orc_entry *orc_generated_find(unsigned long ip, bool interrupted)
 /*
  * A BPF trampoline is entered from an ftrace site, and a handler there may have
  * sent the call to the first byte of another function. No call precedes that
- * address, so the byte before it says nothing about the stack.
+ * address, so the byte before it says nothing about the stack. A retpoline
+ * returns to the function that it calls, perhaps through a return thunk.
  */
 bool unwind_may_return_to_entry(unsigned long ip)
 {
+#ifdef CONFIG_MITIGATION_RETPOLINE
+	if (ip >= (unsigned long)__indirect_thunk_start && ip < (unsigned long)__indirect_thunk_end)
+		return true;
+#endif
 	return !core_kernel_text(ip) && dyn_text_find(ip, BIT(DYN_TEXT_BPF_IMAGE));
 }
 

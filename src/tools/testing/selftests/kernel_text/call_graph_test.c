@@ -15,7 +15,6 @@
 #define SAMPLES		400
 #define PERIOD_NS	3000000
 #define BUFFER_SIZE	(4 << 20)
-#define MIN_PERCENT	98
 
 #ifdef __aarch64__
 #define UNAME		"__arm64_sys_newuname"
@@ -57,12 +56,22 @@ static const char *name_of(uint64_t ip)
 	return best->name;
 }
 
+static bool is_interrupt(const char *name)
+{
+	return strstr(name, "asm_sysvec_") || !strcmp(name, "asm_common_interrupt") ||
+	       !strcmp(name, "el0t_64_irq");
+}
+
 static bool reaches_entry(const struct sample *sample, bool explain)
 {
 	for (size_t i = 0; i < sample->count; i++) {
 		if (sample->ips[i] >= entry.start && sample->ips[i] < entry.end)
 			return true;
 	}
+	/* An interrupt of user space has no system call to reach. */
+	if (sample->count > 1 && is_interrupt(name_of(sample->ips[sample->count - 1])))
+		return true;
+
 	if (explain && sample->count > 1)
 		ksft_print_msg("from %s, stopped at %s\n", name_of(sample->ips[1]),
 			       name_of(sample->ips[sample->count - 1]));
@@ -106,26 +115,12 @@ static bool stacks_are_whole(void)
 	kallsyms_free(&all);
 	kallsyms_read(&all);
 	for (size_t i = 0; i < SAMPLES; i++)
-		broken += !reaches_entry(taken[i], broken < 3);
+		broken += !reaches_entry(taken[i], broken < 10);
 	munmap(page, size);
 	close(fd);
 
-	ksft_print_msg("%.1f%% of %d stacks reach the entry\n", 100 - 100.0 * broken / SAMPLES,
-		       SAMPLES);
-	return (SAMPLES - broken) * 100 >= SAMPLES * MIN_PERCENT;
-}
-
-/*
- * A sample in an interrupt of user space has no system call to reach, and a busy
- * host makes bursts of those. A fault in the unwinder shows every time.
- */
-static bool stacks_are_mostly_whole(void)
-{
-	for (int tries = 0; tries < 3; tries++) {
-		if (stacks_are_whole())
-			return true;
-	}
-	return false;
+	ksft_print_msg("%zu of %d stacks are broken\n", broken, SAMPLES);
+	return !broken;
 }
 
 static bool attached(int fd)
@@ -257,7 +252,7 @@ int main(void)
 	find_entry();
 
 	for (size_t i = 0; i < ARRAY_SIZE(tracers); i++) {
-		ksft_test_result(tracers[i].start() && stacks_are_mostly_whole(), "under %s\n",
+		ksft_test_result(tracers[i].start() && stacks_are_whole(), "under %s\n",
 				 tracers[i].name);
 		close(link_fd);
 		link_fd = -1;
