@@ -23,7 +23,8 @@ guest() {
 		options+=("$1")
 		shift
 	done
-	# Under emulation KASLR follows the seed, and QEMU can log what runs. Races gain from KVM.
+	# Under emulation arm64's KASLR follows the seed, and QEMU can log what runs.
+	# Races gain from KVM.
 	[[ ${options[*]} == *--parallel* ]] || options+=(--emulate)
 	# This seed puts arm64's modules out of branch range.
 	"$top/scripts/vm" --arch "$arch" --flavour "$flavour" --qemu "-seed ${seed:-1}" "${options[@]}" \
