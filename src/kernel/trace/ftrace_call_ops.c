@@ -28,6 +28,7 @@
  */
 #include <linux/ftrace.h>
 #include <linux/ftrace_call_ops.h>
+#include <linux/kallsyms.h>
 #include <linux/rcupdate.h>
 #include <linux/sched.h>
 #include <linux/seq_file.h>
@@ -46,11 +47,21 @@ static bool unsettled;
 /* A tracer that starts on many sites wants the same set for most of them. */
 static const struct ftrace_ops *last_set;
 
+/* Names are slow to look up, and a list of functions has the same ones on most lines. */
+static struct {
+	const struct ftrace_ops *ops;
+	ftrace_func_t func;
+	char text[2 * KSYM_SYMBOL_LEN];
+} last_shown;
+
 /* Called on registering @ops, and again whenever ftrace changes its ->func. */
 void ftrace_call_ops_prepare(struct ftrace_ops *ops)
 {
 	/* Not ops->func, which would lose the RECURSION and RCU protection. */
 	ftrace_func_t func = ftrace_ops_get_func(ops);
+
+	/* Another module may have come to the same addresses. */
+	last_shown.ops = NULL;
 
 	if (ops->flags & FTRACE_OPS_FL_STUB)
 		func = ftrace_stub;
@@ -273,7 +284,13 @@ void ftrace_call_ops_settle(void)
 
 static void show_ops(struct seq_file *m, const struct ftrace_ops *ops)
 {
-	seq_printf(m, "\tops: %ps (%ps)", ops, ops->func);
+	if (last_shown.ops != ops || last_shown.func != ops->func) {
+		last_shown.ops = ops;
+		last_shown.func = ops->func;
+		snprintf(last_shown.text, sizeof(last_shown.text), "\tops: %ps (%ps)", ops,
+			 last_shown.func);
+	}
+	seq_puts(m, last_shown.text);
 }
 
 /* For enabled_functions, which names an ops with a trampoline of its own already. */
