@@ -228,7 +228,8 @@ static void free_retired_sets(struct work_struct *work)
 		free_set(set);
 }
 
-static DECLARE_WORK(free_work, free_retired_sets);
+/* It waits a little, so that a run of detaches shares the IPIs of one grace period. */
+static DECLARE_DELAYED_WORK(free_work, free_retired_sets);
 
 /* The site points elsewhere by now, but a trampoline may still have the old pointer. */
 bool ftrace_ops_set_put(const struct ftrace_ops *ops)
@@ -239,8 +240,10 @@ bool ftrace_ops_set_put(const struct ftrace_ops *ops)
 		return false;
 
 	hash_del(&set->hash_node);
+	/* Tracing can start before timers do. */
 	if (llist_add(&set->retired_node, &retired_sets))
-		queue_work(system_unbound_wq, &free_work);
+		queue_delayed_work(system_unbound_wq, &free_work,
+				   system_state == SYSTEM_BOOTING ? 0 : HZ / 4);
 	return true;
 }
 
