@@ -11,6 +11,8 @@ build_check() {
 
 	mkdir -p "$2"
 	cat "$1"/kernel/configs/tiny-base.config "$top"/configs/{bare,build-check}.config >"$2/wanted"
+	# Stock 6.12 does not link with NET alone.
+	[ "$BASE" = 6.1 ] || echo CONFIG_INET=y >>"$2/wanted"
 	for option in "${@:5}"; do
 		sed -i "s/^CONFIG_$option=.*/# CONFIG_$option is not set/" "$2/wanted"
 	done
