@@ -43,6 +43,7 @@ static const struct {
 	RULE(KPROBE, RETURN, "arch_rethook_trampoline* rethook_trampoline_handler*"),
 	RULE(KPROBE, RETURN, "*kretprobe_trampoline* kretprobe_re*_handler"),
 	RULE(KPROBE, RETURN, "fprobe_exit_handler* kretprobe_dispatcher kretprobe_*_func"),
+	RULE(KPROBE, RETURN, "kprobe_multi_link_exit_handler"),
 	RULE(KPROBE, PROBE, "asm_exc_int3 optprobe_trampoline"),
 	RULE(KPROBE, HANDLER, "kprobe_ftrace_handler kprobe_int3_handler optimized_callback"),
 	RULE(KPROBE, HANDLER, "fprobe_handler* fprobe_kprobe_handler kprobe_multi_link_handler"),
