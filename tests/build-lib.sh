@@ -7,12 +7,11 @@
 # build_check SOURCE OUTPUT ARCH TRIPLET [OPTION...]: links a small kernel, with OPTIONs off.
 build_check() {
 	local make=(make -sC "$1" O="$2" ARCH="$3" CROSS_COMPILE="$4-" CC="ccache $4-gcc" LOCALVERSION=)
-	local option targets=(vmlinux)
+	local option targets=(vmlinux) own=$top/bases/$BASE/configs/build-check.config
 
 	mkdir -p "$2"
 	cat "$1"/kernel/configs/tiny-base.config "$top"/configs/{bare,build-check}.config >"$2/wanted"
-	# Stock 6.12 does not link with NET alone.
-	[ "$BASE" = 6.1 ] || echo CONFIG_INET=y >>"$2/wanted"
+	[ ! -e "$own" ] || cat "$own" >>"$2/wanted"
 	for option in "${@:5}"; do
 		sed -i "s/^CONFIG_$option=.*/# CONFIG_$option is not set/" "$2/wanted"
 	done

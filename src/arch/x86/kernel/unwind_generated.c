@@ -15,6 +15,7 @@
 #include <asm/nospec-branch.h>
 #include <asm/orc_types.h>
 #include <asm/text-patching.h>
+#include <asm/thunk_text.h>
 #include <asm/unwind.h>
 #include <asm/unwind_generated.h>
 
@@ -167,10 +168,9 @@ struct orc_entry *orc_generated_find(unsigned long ip, bool interrupted)
  */
 bool unwind_may_return_to_entry(unsigned long ip)
 {
-#ifdef CONFIG_MITIGATION_RETPOLINE
-	if (ip >= (unsigned long)__indirect_thunk_start && ip < (unsigned long)__indirect_thunk_end)
+	if (in_thunk_text(ip))
 		return true;
-#endif
+
 	return !core_kernel_text(ip) && dyn_text_find(ip, BIT(DYN_TEXT_BPF_IMAGE));
 }
 

@@ -28,6 +28,9 @@
 #define execmem_free			module_memfree
 #define rcu_is_watching_curr_cpu()	(!rcu_dynticks_curr_cpu_in_eqs())
 
+#ifdef CONFIG_CPU_SRSO
+#define CONFIG_MITIGATION_SRSO		1
+#endif
 #ifdef CONFIG_RETHUNK
 #define CONFIG_MITIGATION_RETHUNK	1
 #endif

@@ -7,8 +7,6 @@
 struct orc_entry;
 struct unwind_state;
 
-extern char __indirect_thunk_start[], __indirect_thunk_end[];
-
 bool unwind_leave_detour(struct unwind_state *state);
 bool unwind_may_return_to_entry(unsigned long ip);
 struct orc_entry *orc_generated_find(unsigned long ip, bool interrupted);

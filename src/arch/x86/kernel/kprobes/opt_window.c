@@ -25,6 +25,7 @@
 
 #include <asm/nospec-branch.h>
 #include <asm/sections.h>
+#include <asm/thunk_text.h>
 
 #include "common.h"
 
@@ -78,12 +79,7 @@ static noinline_for_stack bool find_symbol(unsigned long addr, struct symbol *sy
 
 static bool in_thunks(unsigned long addr)
 {
-#ifdef CONFIG_MITIGATION_RETPOLINE
-	if (addr >= (unsigned long)__indirect_thunk_start &&
-	    addr < (unsigned long)__indirect_thunk_end)
-		return true;
-#endif
-	return is_dyn_text_address(addr, BIT(DYN_TEXT_THUNK));
+	return in_thunk_text(addr) || is_dyn_text_address(addr, BIT(DYN_TEXT_THUNK));
 }
 
 static bool is_return_thunk(unsigned long addr)

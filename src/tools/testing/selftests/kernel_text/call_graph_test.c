@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Under every tracer and probe, sampled stacks of a system call reach its entry. */
+#include <errno.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <string.h>
@@ -27,6 +28,7 @@
 struct sample {
 	struct perf_event_header header;
 	uint64_t count, ips[];
+	/* Then the ABI of user space, and its first register. */
 };
 
 static struct kallsyms all;
@@ -56,10 +58,15 @@ static const char *name_of(uint64_t ip)
 	return best->name;
 }
 
-static bool is_interrupt(const char *name)
+/* x86 enters by the same code from either mode, but marks a system call that is under way. */
+static bool ends_at_interrupt_of_user(const struct sample *sample)
 {
-	return strstr(name, "asm_sysvec_") || !strcmp(name, "asm_common_interrupt") ||
-	       !strcmp(name, "el0t_64_irq");
+	const char *name = name_of(sample->ips[sample->count - 1]);
+	int64_t ax = sample->ips[sample->count + 1];
+
+	if (strstr(name, "asm_sysvec_") || !strcmp(name, "asm_common_interrupt"))
+		return ax != -ENOSYS;
+	return !strcmp(name, "el0t_64_irq");
 }
 
 static bool reaches_entry(const struct sample *sample, bool explain)
@@ -69,7 +76,7 @@ static bool reaches_entry(const struct sample *sample, bool explain)
 			return true;
 	}
 	/* An interrupt of user space has no system call to reach. */
-	if (sample->count > 1 && is_interrupt(name_of(sample->ips[sample->count - 1])))
+	if (sample->count > 1 && ends_at_interrupt_of_user(sample))
 		return true;
 
 	if (explain && sample->count > 1)
@@ -82,7 +89,8 @@ static bool stacks_are_whole(void)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr), .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = PERIOD_NS, .sample_type = PERF_SAMPLE_CALLCHAIN, .disabled = 1,
+		.sample_period = PERIOD_NS, .disabled = 1, .sample_regs_user = 1,
+		.sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER,
 		.exclude_user = 1, .exclude_callchain_user = 1,
 	};
 	int fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);

@@ -154,6 +154,7 @@ int text_symbols__add(struct text_symbols *symbols, const struct text_sym *sym)
 	for (granule = sym->start / GRANULE; granule <= last_granule(sym); granule++)
 		visit_live(symbols, granule, sym, evict);
 	for (granule = sym->start / GRANULE; granule <= last_granule(sym); granule++) {
+		symbols->zones[granule * GRANULE / TEXT_ZONE_SIZE % TEXT_ZONES] = true;
 		if (!text_table__add_id(&symbols->index, granule, symbols->nr_dynamic - 1))
 			return -ENOMEM;
 	}

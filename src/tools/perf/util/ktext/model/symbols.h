@@ -11,6 +11,9 @@
 /* The largest BPF program that the verifier admits takes less than half of this. */
 #define TEXT_SYM_MAX_LEN	(64U << 20)
 
+#define TEXT_ZONE_SIZE		(1 << 20)
+#define TEXT_ZONES		4096
+
 /* Recordings hold these numbers. */
 enum text_kind {
 	/* These never change. */
@@ -49,7 +52,14 @@ struct text_symbols {
 	struct text_table index;
 	bool unsorted;
 	u32 recent[4096];		/* guesses for find_fixed(), by address */
+	bool zones[TEXT_ZONES];		/* where a dynamic symbol has ever been */
 };
+
+/* False if no symbol ever had @addr. Most samples are in the image, far from dynamic text. */
+static inline bool text_symbols__may_have(const struct text_symbols *symbols, u64 addr)
+{
+	return symbols->nr_fixed || symbols->zones[addr / TEXT_ZONE_SIZE % TEXT_ZONES];
+}
 
 /* For going through all symbols: the fixed ones, then the dynamic ones, then NULL. */
 static inline struct text_sym *text_symbols__at(const struct text_symbols *symbols, size_t i)

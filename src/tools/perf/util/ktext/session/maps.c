@@ -174,7 +174,12 @@ static struct map *find_map(struct machine *machine, u64 addr, struct map *map)
 
 struct map *ktext__find_map(struct machine *machine, u64 addr, struct map *map)
 {
-	const struct text_symbols *symbols = &machine->text->text.symbols;
+	const struct kernel_text *text = &machine->text->text;
+	const struct text_symbols *symbols = &text->symbols;
+
+	if (!text_symbols__may_have(symbols, addr) && !(text->info.flags & TEXT_MODULE_LEFT) &&
+	    !text_symbols__may_have(&text->departed, addr))
+		return map;
 
 	/* kcore comes with kallsyms, to which the recording adds nothing within the image. */
 	if (map && addr >= symbols->image_start && addr < symbols->image_end &&

@@ -21,16 +21,23 @@ static __always_inline bool ftrace_task_bit_is_free(void)
 	       !trace_recursion_test(FTRACE_TASK_BIT);
 }
 
+/* Takes the bit, which is free, and disables preemption unless the caller has, @pinned. */
+static __always_inline int ftrace_take_task_bit(bool pinned)
+{
+	trace_recursion_set(FTRACE_TASK_BIT);
+	barrier();
+	if (!pinned)
+		preempt_disable_notrace();
+	return FTRACE_TASK_BIT;
+}
+
 /* The same as ftrace_test_recursion_trylock(), and undone by the same unlock. */
 static __always_inline int ftrace_trylock(unsigned long ip, unsigned long parent_ip)
 {
 	if (unlikely(!ftrace_task_bit_is_free()))
 		return ftrace_test_recursion_trylock(ip, parent_ip);
 
-	trace_recursion_set(FTRACE_TASK_BIT);
-	barrier();
-	preempt_disable_notrace();
-	return FTRACE_TASK_BIT;
+	return ftrace_take_task_bit(false);
 }
 
 #endif /* _LINUX_FTRACE_TRYLOCK_H */
