@@ -64,7 +64,8 @@ static bool ends_at_interrupt_of_user(const struct sample *sample)
 	const char *name = name_of(sample->ips[sample->count - 1]);
 	int64_t ax = sample->ips[sample->count + 1];
 
-	if (strstr(name, "asm_sysvec_") || !strcmp(name, "asm_common_interrupt"))
+	if (strstr(name, "asm_sysvec_") || strstr(name, "asm_exc_") ||
+	    !strcmp(name, "asm_common_interrupt"))
 		return ax != -ENOSYS;
 	return !strcmp(name, "el0t_64_irq");
 }
@@ -75,7 +76,7 @@ static bool reaches_entry(const struct sample *sample, bool explain)
 		if (sample->ips[i] >= entry.start && sample->ips[i] < entry.end)
 			return true;
 	}
-	/* An interrupt of user space has no system call to reach. */
+	/* An interrupt or a page fault in user space has no system call to reach. */
 	if (sample->count > 1 && ends_at_interrupt_of_user(sample))
 		return true;
 
@@ -102,10 +103,6 @@ static bool stacks_are_whole(void)
 	page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
 	if (page == MAP_FAILED)
 		fail_errno("perf_event_open");
-	/* Page faults are not system calls. */
-	for (size_t i = 0; i < size / 4; i += 4096)
-		asm volatile("" : : "r" (((char *)page)[i]));
-	memset(taken, 0, sizeof(taken));
 
 	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	while (samples < SAMPLES) {
