@@ -53,6 +53,9 @@ TEXT_HOOK_CALL(void text_hook_trampoline(struct bpf_prog *prog, struct bpf_tramp
 TEXT_HOOK_CALL(void text_hook_claim_livepatch(struct klp_func *func, struct ftrace_ops *ops));
 /* file, NULL */
 TEXT_HOOK_CALL(void text_hook_claim_event(struct trace_event_file *file));
+/* probe, NULL. An fprobe event hooks its function even while it is disabled. */
+TEXT_HOOK_CALL(void text_hook_claim_fprobe_event(const void *probe, struct ftrace_ops *ops,
+						 struct trace_event_call *call));
 /* prog, ops */
 TEXT_HOOK_CALL(void text_hook_claim_multi(struct bpf_prog *prog, struct ftrace_ops *ops,
 					  bool hooks_return));

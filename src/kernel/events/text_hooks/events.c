@@ -61,6 +61,18 @@ void text_hook_claim_event(struct trace_event_file *file)
 	text_hook_add(hook, &group);
 }
 
+void text_hook_claim_fprobe_event(const void *probe, struct ftrace_ops *ops,
+				  struct trace_event_call *call)
+{
+	struct text_hook *hook;
+
+	guard(mutex)(&text_hooks_mutex);
+	hook = text_hook_new(TEXT_WAY_CLAIM, TEXT_HOOK_KEY(probe), TEXT_HOOK_FPROBE);
+	text_hook_set_handler(hook, "tracefs, event %s:%s", call->class->system,
+			      trace_event_name(call));
+	text_hook_add(hook, TEXT_HOOK_KEY(ops));
+}
+
 void text_hook_claim_perf(struct perf_event *event, struct trace_event_call *call)
 {
 	struct bpf_prog *prog = NULL;
