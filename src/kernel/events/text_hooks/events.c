@@ -38,6 +38,13 @@ static struct text_hook *new_claim(const struct text_hook_key *key, struct trace
 	return hook;
 }
 
+/* For a hook whose place does not tell which event it is. */
+static void name_event(struct text_hook *hook, const char *user, struct trace_event_call *call)
+{
+	text_hook_set_handler(hook, "%s, event %s:%s", user, call->class->system,
+			      trace_event_name(call));
+}
+
 void text_hook_claim_event(struct trace_event_file *file)
 {
 	struct trace_event_call *call = file->event_call;
@@ -54,8 +61,7 @@ void text_hook_claim_event(struct trace_event_file *file)
 	if (!hook->has_own_place) {
 		const char *handler = no_free_ptr(hook->facts.handler);
 
-		text_hook_set_handler(hook, "%s, event %s:%s", handler, call->class->system,
-				      trace_event_name(call));
+		name_event(hook, handler, call);
 		kfree(handler);
 	}
 	text_hook_add(hook, &group);
@@ -68,8 +74,7 @@ void text_hook_claim_fprobe_event(const void *probe, struct ftrace_ops *ops,
 
 	guard(mutex)(&text_hooks_mutex);
 	hook = text_hook_new(TEXT_WAY_CLAIM, TEXT_HOOK_KEY(probe), TEXT_HOOK_FPROBE);
-	text_hook_set_handler(hook, "tracefs, event %s:%s", call->class->system,
-			      trace_event_name(call));
+	name_event(hook, "tracefs", call);
 	text_hook_add(hook, TEXT_HOOK_KEY(ops));
 }
 
