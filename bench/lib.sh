@@ -52,9 +52,26 @@ measure() {
 	output=$(cd "$build/$arch/$1-bench" && "$top/scripts/vm" --arch "$arch" --flavour "$1" \
 		"${options[@]}" --qemu "-seed ${seed:-1}${skip_idle:+ -icount sleep=off}" -- \
 		"$top/bench/guest/$2" "${@:3}")
+	measured=()
 	while read -r key value; do
 		result[$1/$key]=$value
+		measured+=("$1/$key")
 	done <<<"$output"
+}
+
+# The same, for figures that vary with the state of the allocators or the scheduler: each
+# is the mean of five boots.
+measure_mean() {
+	local seed key
+	local -A total
+
+	for seed in 1 2 3 4 5; do
+		measure "$@"
+		for key in "${measured[@]}"; do
+			total[$key]=$((${total[$key]:-0} + ${result[$key]}))
+			result[$key]=$((${total[$key]} / seed))
+		done
+	done
 }
 
 # row TITLE KEY FLAVOUR...: "-" is what that kernel cannot do.
