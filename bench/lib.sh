@@ -11,6 +11,7 @@ declare -A result
 use_kernels() {
 	local flavour
 
+	[ -z "${BENCH_PAIR:-}" ] || set -- stock kernel
 	kernels=("$@") columns=()
 	for flavour; do
 		"$top/scripts/kernel" "$arch" "$flavour"
