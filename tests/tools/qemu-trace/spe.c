@@ -3,7 +3,7 @@
 #include "qemu-trace.h"
 
 /* Far shorter than a CPU's, to hit code that runs only once. */
-#define INTERVAL		7
+#define INTERVAL		5
 
 #define HEADER_PC		0xb0
 #define HEADER_OP_OTHER		0x48
