@@ -65,6 +65,12 @@ struct run {
 	struct intel_pt_route route;
 };
 
+/* A trace stops before INT3 and UD2, with a FUP. So a way that runs one is wrong. */
+static bool always_traps(const u8 *insn)
+{
+	return insn[0] == 0xcc || (insn[0] == 0x0f && insn[1] == 0x0b);
+}
+
 /* Up to a branch, which @ip is left at, or to @to_ip. */
 static int walk_block(struct text_trace *text, struct intel_pt_insn *insn, uint64_t *insn_cnt,
 		      uint64_t *ip, u64 to_ip, u64 max_insn_cnt, u64 *sum)
@@ -75,7 +81,7 @@ static int walk_block(struct text_trace *text, struct intel_pt_insn *insn, uint6
 
 	for (; !to_ip || *ip != to_ip; *ip += insn->length) {
 		len = text_trace__read(text, *ip, buf, sizeof(buf));
-		if (len <= 0 || intel_pt_get_insn(buf, len, 1, insn) ||
+		if (len <= 0 || intel_pt_get_insn(buf, len, 1, insn) || always_traps(buf) ||
 		    ++*insn_cnt > MAX_BLOCK_INSNS)
 			return -EINVAL;
 		for (i = 0; i < insn->length; i++)
