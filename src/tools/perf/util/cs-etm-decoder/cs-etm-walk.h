@@ -12,7 +12,8 @@
 
 #include "cs-etm-log.h"
 
-#define CS_ETM_MAX_ATOMS	448
+/* Under half of a packet queue. A loop over 256 pools or buckets takes a thousand or more. */
+#define CS_ETM_MAX_ATOMS	1984
 /* A trace unit keeps at most 15. */
 #define CS_ETM_MAX_RETURNS	16
 
