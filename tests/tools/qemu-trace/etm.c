@@ -49,6 +49,7 @@ enum {
 };
 #define MAGIC_ETMV4	0x4040404040404040
 #define IDR1_ETMV4_4	0x4100f440
+#define CONFIGR_CID	(1 << 6)
 #define CONFIGR_RS	(1 << 12)
 
 static const uint8_t exception_types[] = {
@@ -222,6 +223,8 @@ static void describe(uint64_t *info)
 			unit[INFO_DEVARCH] = unit[INFO_DEVARCH + 1];
 		}
 		unit[INFO_CONFIGR] |= options.compress_returns ? CONFIGR_RS : 0;
+		if (options.no_context_id)
+			unit[INFO_CONFIGR] &= ~CONFIGR_CID;
 		unit[INFO_IDR8] = options.speculation ? MAX_SPECULATION : 0;
 		unit += INFO_PARAMETERS + 1 + unit[INFO_PARAMETERS];
 	}
@@ -293,7 +296,7 @@ static bool step(const struct step *step, uint64_t ticks)
 static void switched(unsigned int index, uint32_t tid)
 {
 	cpu = &cpus[index];
-	if (cpu->tid == tid + 1)
+	if (cpu->tid == tid + 1 || options.no_context_id)
 		return;
 
 	cpu->tid = tid + 1;

@@ -17,6 +17,7 @@
  *   --speculation       CoreSight: with atoms that are cancelled and mispredicted
  *   --ete               CoreSight: ETE and TRBE; the recording must be for that
  *   --shared-sink       CoreSight: one buffer for all CPUs
+ *   --no-context-id     CoreSight: do not tell which task runs
  */
 #include <err.h>
 #include <getopt.h>
@@ -261,6 +262,7 @@ static void read_options(int argc, char **argv)
 		{ "speculation", no_argument, &options.speculation, 1 },
 		{ "ete", no_argument, &options.ete, 1 },
 		{ "shared-sink", no_argument, &options.shared_sink, 1 },
+		{ "no-context-id", no_argument, &options.no_context_id, 1 },
 		{}
 	};
 	int option;

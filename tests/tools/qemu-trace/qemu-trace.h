@@ -49,6 +49,7 @@ struct step {
 /* What the trace unit does; main.c has the options that set these. */
 extern struct options {
 	int compress_returns, sparse_time, overflows, snapshots, speculation, ete, shared_sink;
+	int no_context_id;
 	uint64_t limit, lag, shift;
 } options;
 
