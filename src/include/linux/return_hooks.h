@@ -20,20 +20,21 @@ struct task_struct;
 void rethook_abandon_calls(unsigned long frame);
 void kretprobe_abandon_calls(unsigned long frame);
 
+void arch_rethook_trampoline(void);
+
+static __always_inline bool is_rethook_hook(unsigned long addr)
+{
+	return IS_ENABLED(CONFIG_RETHOOK) && addr == (unsigned long)arch_rethook_trampoline;
+}
+
 #ifdef CONFIG_RETURN_HOOKS
 
 void return_to_handler(void);
-void arch_rethook_trampoline(void);
 void __kretprobe_trampoline(void);
 
 static __always_inline bool is_graph_hook(unsigned long addr)
 {
 	return IS_ENABLED(CONFIG_FUNCTION_GRAPH_TRACER) && addr == (unsigned long)return_to_handler;
-}
-
-static __always_inline bool is_rethook_hook(unsigned long addr)
-{
-	return IS_ENABLED(CONFIG_RETHOOK) && addr == (unsigned long)arch_rethook_trampoline;
 }
 
 static __always_inline bool is_kretprobe_hook(unsigned long addr)
@@ -83,6 +84,12 @@ static __always_inline void return_hooks_abandon_callees(void)
 }
 
 #else /* !CONFIG_RETURN_HOOKS */
+
+/* Here rethook sees through its own hooks alone. */
+static inline bool is_return_hook(unsigned long addr)
+{
+	return is_rethook_hook(addr);
+}
 
 static inline unsigned long
 real_return_address(struct task_struct *task, unsigned long addr, unsigned long frame)
