@@ -20,7 +20,8 @@
 #include <string.h>
 
 #define NR_SLOTS	(1 << 21)
-#define ADDRESS_DIGITS	16
+/* No flag, and no part of the time, is as long. */
+#define MIN_ADDRESS_DIGITS	10
 #define MAX_CPUS	4
 
 static struct slot {
@@ -33,12 +34,12 @@ static FILE *truth[MAX_CPUS];
 static uint64_t hash(uint64_t sum, const char *s, size_t len)
 {
 	while (len--)
-		sum = (sum ^ *s++) * 0x100000001b3;
+		sum = (sum ^ (uint8_t)*s++) * 0x100000001b3;
 	return sum;
 }
 
 /* @bytes is " 0f 1f 00", up to the end of the line. */
-static struct slot *slot_of(unsigned int cpu, const char *address, const char *bytes)
+static struct slot *slot_of(unsigned int cpu, uint64_t address, const char *bytes)
 {
 	static size_t used;
 	size_t len = strcspn(bytes, "\n"), i;
@@ -46,7 +47,8 @@ static struct slot *slot_of(unsigned int cpu, const char *address, const char *b
 
 	while (len && bytes[len - 1] == ' ')
 		len--;
-	key = hash(hash(0xcbf29ce484222325 + (cpu << 8), address, ADDRESS_DIGITS), bytes, len);
+	key = hash(0xcbf29ce484222325 + (cpu << 8), (char *)&address, sizeof(address));
+	key = hash(key, bytes, len);
 
 	for (i = key % NR_SLOTS; slots[i].key && slots[i].key != key;)
 		i = (i + 1) % NR_SLOTS;
@@ -63,9 +65,16 @@ static struct slot *next_that_ran(unsigned int cpu)
 
 	if (!truth[cpu] || !fgets(line, sizeof(line), truth[cpu]))
 		return NULL;
-	slot = slot_of(cpu, line, line + ADDRESS_DIGITS);
+	slot = slot_of(cpu, strtoull(line, NULL, 16), strchr(line, ' '));
 	slot->ran++;
 	return slot;
+}
+
+static char *find_address(char *line)
+{
+	while (*line && strspn(line, "0123456789abcdef") < MIN_ADDRESS_DIGITS)
+		line++;
+	return *line ? line : NULL;
 }
 
 /* The flags stand in front of the address, and "u" or "u)" ends them. */
@@ -98,7 +107,7 @@ int main(int argc, char **argv)
 		err(1, "%s", argv[2]);
 
 	while (fgets(line, sizeof(line), stdin)) {
-		char *address = strstr(line, " ff"), *bytes = strstr(line, " insn:"), *name, *pos;
+		char *address = find_address(line), *bytes = strstr(line, " insn:"), *name, *pos;
 		unsigned long cpu = strtoul(line + 1, &pos, 10);
 		double time = strtod(pos + 1, NULL);
 		struct slot *slot, *true_slot;
@@ -107,14 +116,15 @@ int main(int argc, char **argv)
 			errors++;
 			continue;
 		}
-		if (!address++ || cpu >= MAX_CPUS)
-			errx(1, "not an instruction of the kernel: %s", line);
+		if (!address || cpu >= MAX_CPUS)
+			errx(1, "not an instruction: %s", line);
 
 		backwards += time < last_time;
 		last_time = time;
 		unconfirmed += is_marked(line, address);
-		slot = slot_of(cpu, address, bytes ? bytes + strlen(" insn:") : "");
-		name = address + ADDRESS_DIGITS + 1;
+		slot = slot_of(cpu, strtoull(address, &name, 16),
+			       bytes ? bytes + strlen(" insn:") : "");
+		name++;
 		unnamed += !strncmp(name, "[unknown]", strlen("[unknown]"));
 		if (!slot->decoded++)
 			fprintf(symbols, "%.*s\n", (int)strcspn(name, "\n "), name);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * ETMv4.4 (Arm IHI 0064) or ETE 1.1 instruction trace of EL1. It has only the timestamps
+ * ETMv4.4 (Arm IHI 0064) or ETE 1.1 instruction trace. It has only the timestamps
  * that a trace unit asks for by itself: when it synchronises, and unless they are
  * sparse at an exception, an exception return and an ISB.
  */
@@ -37,7 +37,7 @@ enum header {
 #define OVERFLOW			0x05
 #define END_OF_SYNC			0x80
 
-#define CONTEXT_NONSECURE_AARCH64_EL1	0x31
+#define CONTEXT_NONSECURE_AARCH64	0x30
 #define CONTEXT_HAS_ID			0x80
 #define EXCEPTION_HAS_ADDRESS		1
 
@@ -102,9 +102,14 @@ static void put_header(enum header header)
 	put(header);
 }
 
-static void put_context(void)
+static unsigned int level_at(uint64_t address)
 {
-	put(CONTEXT_NONSECURE_AARCH64_EL1 | (cpu->tid ? CONTEXT_HAS_ID : 0));
+	return in_kernel(address) ? 1 + options.guest : 0;
+}
+
+static void put_context(unsigned int level)
+{
+	put(CONTEXT_NONSECURE_AARCH64 | level | (cpu->tid ? CONTEXT_HAS_ID : 0));
 	for (int shift = 0; cpu->tid && shift < 32; shift += 8)
 		put((cpu->tid - 1) >> shift);
 }
@@ -116,14 +121,26 @@ static void put_address_as(enum header header, uint64_t address)
 	put(address >> 9 & 0x7f);
 	for (int shift = 16; shift < (header == ADDRESS_32 ? 32 : 64); shift += 8)
 		put(address >> shift);
-	if (header == ADDRESS_AND_CONTEXT)
-		put_context();
 	cpu->last_address = address;
+}
+
+static void put_address_and_context(uint64_t address, unsigned int level)
+{
+	put_address_as(ADDRESS_AND_CONTEXT, address);
+	put_context(level);
 }
 
 static void put_address(uint64_t address)
 {
 	put_address_as(address >> 32 == cpu->last_address >> 32 ? ADDRESS_32 : ADDRESS_64, address);
+}
+
+static void put_target(const struct step *step)
+{
+	if (level_at(step->pc) == level_at(step->next))
+		put_address(step->next);
+	else
+		put_address_and_context(step->next, level_at(step->next));
 }
 
 static void put_timestamp(uint64_t ticks)
@@ -199,13 +216,13 @@ static void trace_on(uint64_t pc)
 {
 	memset(cpu->returns, 0, sizeof(cpu->returns));
 	put_header(TRACE_ON);
-	put_address_as(ADDRESS_AND_CONTEXT, pc);
+	put_address_and_context(pc, level_at(pc));
 }
 
 static void start(uint64_t pc, uint64_t ticks)
 {
 	put_sync();
-	if (in_kernel(pc))
+	if (is_traced(pc))
 		trace_on(pc);
 	put_timestamp(ticks);
 }
@@ -254,6 +271,15 @@ static bool is_predicted(const struct step *step)
 	return true;
 }
 
+/* Its kernel is where the host's is, but is other code. */
+static void run_guest(uint64_t pc)
+{
+	put_address_and_context(pc, 1);
+	for (int i = 0; i < 8; i++)
+		put_branch(i % 3, false, pc);
+	put_exception(EXCEPTION_IRQ, pc + 64);
+}
+
 static void put_insn(const struct step *step, uint64_t ticks)
 {
 	enum insn_kind kind = step->insn->kind;
@@ -263,14 +289,16 @@ static void put_insn(const struct step *step, uint64_t ticks)
 	if (kind == INSN_ERET && !options.ete)
 		put_header(EXCEPTION_RETURN);
 	if (!is_predicted(step) && (kind == INSN_INDIRECT || kind == INSN_ERET) &&
-	    in_kernel(step->next))
-		put_address(step->next);
+	    is_traced(step->next))
+		put_target(step);
+	else if (kind == INSN_ERET && options.guest)
+		run_guest(step->pc - 256);
 	if (kind == INSN_ISB || kind == INSN_ERET)
 		offer_timestamp(ticks);
 
-	if (cpu->since_sync >= SYNC_PERIOD && in_kernel(step->next)) {
+	if (cpu->since_sync >= SYNC_PERIOD && is_traced(step->next)) {
 		put_sync();
-		put_address_as(ADDRESS_AND_CONTEXT, step->next);
+		put_address_and_context(step->next, level_at(step->next));
 		put_timestamp(ticks);
 	}
 }
@@ -278,19 +306,19 @@ static void put_insn(const struct step *step, uint64_t ticks)
 static bool step(const struct step *step, uint64_t ticks)
 {
 	cpu = &cpus[step->cpu];
-	if (!in_kernel(step->pc)) {
+	if (!is_traced(step->pc)) {
 		if (in_kernel(step->next)) {
 			trace_on(step->next);
 			offer_timestamp(ticks);
 		}
 	} else if (!step->insn) {
 		put_exception(step->exception, step->pc);
-		put_address(step->next);
+		put_target(step);
 		offer_timestamp(ticks);
 	} else if (step->insn->kind != INSN_PLAIN) {
 		put_insn(step, ticks);
 	}
-	return in_kernel(step->pc);
+	return is_traced(step->pc);
 }
 
 static void switched(unsigned int index, uint32_t tid)
@@ -301,7 +329,7 @@ static void switched(unsigned int index, uint32_t tid)
 
 	cpu->tid = tid + 1;
 	put_header(CONTEXT);
-	put_context();
+	put_context(1 + options.guest);
 }
 
 static void overflowed(const struct step *step, uint64_t ticks)
@@ -319,7 +347,7 @@ static void end(const struct step *step, uint64_t ticks)
 {
 	cpu = &cpus[step->cpu];
 	/* So that what ran after the last branch is in the trace too. */
-	if (in_kernel(step->next))
+	if (is_traced(step->next))
 		put_exception(EXCEPTION_IRQ, step->next);
 	commit_all_but(0);
 	put_timestamp(ticks);

@@ -18,6 +18,8 @@
  *   --ete               CoreSight: ETE and TRBE; the recording must be for that
  *   --shared-sink       CoreSight: one buffer for all CPUs
  *   --no-context-id     CoreSight: do not tell which task runs
+ *   --user              CoreSight: trace user space too
+ *   --guest             CoreSight: run at EL2, and now and then enter a made-up guest
  */
 #include <err.h>
 #include <getopt.h>
@@ -263,6 +265,8 @@ static void read_options(int argc, char **argv)
 		{ "ete", no_argument, &options.ete, 1 },
 		{ "shared-sink", no_argument, &options.shared_sink, 1 },
 		{ "no-context-id", no_argument, &options.no_context_id, 1 },
+		{ "user", no_argument, &options.user, 1 },
+		{ "guest", no_argument, &options.guest, 1 },
 		{}
 	};
 	int option;

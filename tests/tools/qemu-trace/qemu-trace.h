@@ -49,13 +49,18 @@ struct step {
 /* What the trace unit does; main.c has the options that set these. */
 extern struct options {
 	int compress_returns, sparse_time, overflows, snapshots, speculation, ete, shared_sink;
-	int no_context_id;
+	int no_context_id, user, guest;
 	uint64_t limit, lag, shift;
 } options;
 
 static inline bool in_kernel(uint64_t addr)
 {
 	return addr >> 63;
+}
+
+static inline bool is_traced(uint64_t addr)
+{
+	return in_kernel(addr) || options.user;
 }
 
 /* qemu-log.c. Stops when @visit returns false, and returns whether it did. */

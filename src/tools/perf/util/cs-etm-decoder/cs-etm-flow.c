@@ -6,6 +6,8 @@
 
 /* A lost record gives a few mismatches. The wrong kernel gives no end. */
 #define MIN_REFUTED	16
+/* In bytes: an instruction for each atom that a trace unit may commit at once. */
+#define MAX_BLANK	1024
 
 static bool is_in_doubt(const struct cs_etm_fit *fit)
 {
@@ -24,10 +26,61 @@ static void refute(struct cs_etm_fit *fit)
 		text_trace__warn_of_misfit();
 }
 
-static bool is_kernel_range(const ocsd_generic_trace_elem *elem)
+static bool is_kernel(const struct cs_etm_flow *flow, u64 addr)
+{
+	return addr >> 63 && !flow->in_guest;
+}
+
+static bool is_kernel_range(const struct cs_etm_flow *flow, const ocsd_generic_trace_elem *elem)
 {
 	return elem->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE &&
-	       elem->isa == ocsd_isa_aarch64 && elem->st_addr >> 63;
+	       elem->isa == ocsd_isa_aarch64 && is_kernel(flow, elem->st_addr);
+}
+
+static bool is_followed(const struct cs_etm_flow *flow, u64 addr)
+{
+	return flow->stretch.text && flow->stretch.predicts_returns && is_kernel(flow, addr);
+}
+
+bool cs_etm_flow__hides(const struct cs_etm_flow *flow, u64 addr)
+{
+	return is_followed(flow, addr) || flow->others_lost;
+}
+
+u32 cs_etm_flow__read_blank(struct cs_etm_flow *flow, u64 addr, u8 *buffer, u32 size)
+{
+	/* cbz xzr, . + 4 */
+	static const u8 blank[] = { 0x3f, 0x00, 0x00, 0xb4 };
+	u32 i;
+
+	if (!is_kernel(flow, addr))
+		return 0;
+	if (addr != flow->blank_end)
+		flow->blank_start = addr;
+	/* It is on its way to an exception's address, however far that is. */
+	if (addr - flow->blank_start > MAX_BLANK)
+		return 0;
+
+	flow->blank_end = addr + size;
+	for (i = 0; i < size; i++)
+		buffer[i] = blank[(addr + i) % sizeof(blank)];
+	return size;
+}
+
+static ocsd_generic_trace_elem as_element(const struct cs_etm_range *range)
+{
+	return (ocsd_generic_trace_elem){
+		.elem_type = OCSD_GEN_TRC_ELEM_INSTR_RANGE,
+		.isa = ocsd_isa_aarch64,
+		.st_addr = range->start,
+		.en_addr = range->end,
+		.num_instr_range = (range->end - range->start) / 4,
+		.last_instr_sz = 4,
+		.last_i_type = range->type,
+		.last_i_subtype = range->subtype,
+		.last_instr_cond = range->conditional,
+		.last_instr_exec = range->taken,
+	};
 }
 
 /* From 0, the oldest. */
@@ -59,7 +112,7 @@ static void start_stretch(struct cs_etm_flow *flow, u64 addr)
 	flow->queue->held = 0;
 	flow->next = 0;
 	flow->error = CS_ETM_ERR_NONE;
-	flow->near_poke = flow->astray;
+	flow->near_poke = false;
 	flow->returned = false;
 	flow->indirect = false;
 	flow->stretch.start = addr >> 63 ? addr : 0;
@@ -68,11 +121,11 @@ static void start_stretch(struct cs_etm_flow *flow, u64 addr)
 		flow->stretch.returns = flow->returns;
 }
 
-static void forget_returns(struct cs_etm_flow *flow, bool astray)
+static void forget_returns(struct cs_etm_flow *flow, enum cs_etm_error error)
 {
 	flow->returns.count = 0;
 	flow->stretch.returns.count = 0;
-	flow->astray = astray && flow->stretch.predicts_returns;
+	flow->returns_lost = error;
 }
 
 /* Releases or drops what is held, and reports any error. The CPU goes on at @addr, if not 0. */
@@ -102,7 +155,7 @@ static void settle(struct cs_etm_flow *flow, bool confirmed, u64 addr)
 	}
 
 	if (flow->error)
-		forget_returns(flow, true);
+		forget_returns(flow, flow->error);
 	packet = flow->error ? flow->queue_gap(flow) : NULL;
 	if (packet) {
 		packet->error = flow->error;
@@ -111,16 +164,7 @@ static void settle(struct cs_etm_flow *flow, bool confirmed, u64 addr)
 	start_stretch(flow, addr);
 }
 
-static bool are_alike(struct cs_etm_returns a, struct cs_etm_returns b)
-{
-	while (a.count || b.count) {
-		if (cs_etm_returns__pop(&a) != cs_etm_returns__pop(&b))
-			return false;
-	}
-	return true;
-}
-
-/* Near a poke, the library's ranges give way to those that lead to @end. */
+/* Near a poke, the held ranges give way to those that lead to @end. */
 static bool walk_again(struct cs_etm_flow *flow, const struct cs_etm_event *end)
 {
 	struct cs_etm_stretch *stretch = &flow->stretch;
@@ -134,27 +178,12 @@ static bool walk_again(struct cs_etm_flow *flow, const struct cs_etm_event *end)
 	    !cs_etm_stretch__walk(stretch, end))
 		return false;
 
-	if (stretch->predicts_returns) {
-		flow->astray |= flow->error || !are_alike(flow->returns, stretch->returns);
-		flow->returns = stretch->returns;
-	}
-
+	flow->returns = stretch->returns;
 	last = queue->held ? queue->packet_buffer[queue->tail] : (struct cs_etm_packet){};
 	drop_held(queue);
 	for (i = 0; i < stretch->nr_ranges; i++) {
 		const struct cs_etm_range *range = &stretch->ranges[i];
-		ocsd_generic_trace_elem elem = {
-			.elem_type = OCSD_GEN_TRC_ELEM_INSTR_RANGE,
-			.isa = ocsd_isa_aarch64,
-			.st_addr = range->start,
-			.en_addr = range->end,
-			.num_instr_range = (range->end - range->start) / 4,
-			.last_instr_sz = 4,
-			.last_i_type = range->type,
-			.last_i_subtype = range->subtype,
-			.last_instr_cond = range->conditional,
-			.last_instr_exec = range->taken,
-		};
+		ocsd_generic_trace_elem elem = as_element(range);
 
 		packet = flow->queue_range(flow, &elem);
 		if (!packet)
@@ -202,7 +231,7 @@ static void check_pokes(struct cs_etm_flow *flow, u64 start, u64 end)
 	struct text_pokes pokes;
 
 	text_trace__seek(flow->stretch.text, flow->queue->time);
-	if (flow->near_poke || !(start >> 63))
+	if (flow->near_poke)
 		return;
 
 	pokes = text_trace__pokes_near(flow->stretch.text, start, end - start);
@@ -217,7 +246,7 @@ static void cut_stretch(struct cs_etm_flow *flow, const struct cs_etm_event *eve
 	if (walk_again(flow, event)) {
 		flow->near_poke = true;
 		flow->next = flow->stretch.next;
-		if (next != flow->next)
+		if (next != flow->next && !flow->stretch.predicts_returns)
 			fail(flow, CS_ETM_ERR_MISMATCH, flow->next);
 	} else if (next) {
 		settle(flow, false, next);
@@ -263,28 +292,6 @@ static void end_stretch(struct cs_etm_flow *flow, const struct cs_etm_event *eve
 	settle(flow, true, event->value);
 }
 
-/* Takes the events in front of the packet at @index. Returns that packet's own, if any. */
-static struct cs_etm_event *catch_up(struct cs_etm_flow *flow, u32 index)
-{
-	struct cs_etm_event *event;
-
-	while ((event = cs_etm_log__peek(&flow->log, index)) && event->index != index) {
-		if (event->type == CS_ETM_EVENT_ATOMS) {
-			/* The library had no use for it. */
-			if (flow->queue->held)
-				fail(flow, CS_ETM_ERR_MISMATCH, 0);
-			take_atom(flow, event);
-			continue;
-		}
-
-		cs_etm_log__pop(&flow->log);
-		end_stretch(flow, event);
-		if (event->synced)
-			forget_returns(flow, false);
-	}
-	return event;
-}
-
 /* For when an indirect branch turns out to have no address. */
 static void take_return(struct cs_etm_flow *flow)
 {
@@ -298,17 +305,15 @@ static bool add_range(struct cs_etm_flow *flow, const ocsd_generic_trace_elem *e
 	bool branch = elem->last_i_type == OCSD_INSTR_BR ||
 		      elem->last_i_type == OCSD_INSTR_BR_INDIRECT;
 
+	/* Only the kernel's code can be walked again. */
+	if (!is_kernel_range(flow, elem)) {
+		flow->next = 0;
+		return true;
+	}
+
 	if (elem->last_i_subtype == OCSD_S_INSTR_BR_LINK && elem->last_instr_exec)
 		cs_etm_returns__push(&flow->returns, elem->en_addr);
 	flow->indirect = elem->last_i_type == OCSD_INSTR_BR_INDIRECT && elem->last_instr_exec;
-
-	/* Only the kernel's code can be walked again. */
-	if (!is_kernel_range(elem)) {
-		flow->next = 0;
-		if (flow->astray)
-			fail(flow, CS_ETM_ERR_MISMATCH, elem->st_addr);
-		return !flow->astray;
-	}
 
 	check_pokes(flow, elem->st_addr, elem->en_addr);
 	if (branch && !elem->last_instr_cond && !elem->last_instr_exec)
@@ -324,9 +329,72 @@ static bool add_range(struct cs_etm_flow *flow, const ocsd_generic_trace_elem *e
 	return !flow->error;
 }
 
+/* Does the library's work for a range that cs_etm_stretch__scan() has filled in. */
+static void follow_range(struct cs_etm_flow *flow, const struct cs_etm_range *range)
+{
+	ocsd_generic_trace_elem elem = as_element(range);
+
+	if (add_range(flow, &elem) && flow->queue_range(flow, &elem))
+		flow->queue->held++;
+}
+
+static void follow_atom(struct cs_etm_flow *flow, struct cs_etm_event *event)
+{
+	struct cs_etm_range range = { .time = flow->queue->time, .taken = event->value & 1 };
+	struct cs_etm_stretch *stretch = &flow->stretch;
+	enum cs_etm_error error;
+
+	take_return(flow);
+	take_atom(flow, event);
+	range.start = stretch->nr_atoms > 1 ? flow->next : stretch->start;
+	if (!range.start)
+		fail(flow, flow->returns_lost ?: CS_ETM_ERR_MISMATCH, stretch->start);
+	if (flow->error)
+		return;
+
+	error = cs_etm_stretch__scan(stretch, &range, 0);
+	if (error) {
+		check_pokes(flow, range.start, range.end);
+		fail(flow, error, range.end - 4);
+	} else {
+		follow_range(flow, &range);
+	}
+}
+
+static void take_end(struct cs_etm_flow *flow, const struct cs_etm_event *event)
+{
+	cs_etm_log__pop(&flow->log);
+	end_stretch(flow, event);
+	if (event->synced) {
+		forget_returns(flow, CS_ETM_ERR_NONE);
+		flow->others_lost = false;
+	}
+}
+
+/* Takes the events in front of the packet at @index. Returns that packet's own, if any. */
+static struct cs_etm_event *catch_up(struct cs_etm_flow *flow, u32 index)
+{
+	struct cs_etm_event *event;
+
+	while ((event = cs_etm_log__peek(&flow->log, index)) && event->index != index) {
+		if (event->type != CS_ETM_EVENT_ATOMS) {
+			take_end(flow, event);
+		} else if (is_followed(flow, flow->stretch.start)) {
+			follow_atom(flow, event);
+		} else {
+			/* The library had no use for it. */
+			if (flow->queue->held)
+				fail(flow, CS_ETM_ERR_MISMATCH, 0);
+			take_atom(flow, event);
+		}
+	}
+	return event;
+}
+
 /* The library walks up to an exception's address whatever is in the way. */
 static void take_exception(struct cs_etm_flow *flow, const struct cs_etm_event *event)
 {
+	struct cs_etm_range range = { .time = flow->queue->time, .taken = true };
 	u64 from, to = event->value;
 
 	cs_etm_log__pop(&flow->log);
@@ -335,13 +403,17 @@ static void take_exception(struct cs_etm_flow *flow, const struct cs_etm_event *
 	from = flow->stretch.nr_atoms ? flow->next : flow->stretch.start;
 	if (event->type == CS_ETM_EVENT_EXCEPTION_AT_TARGET && !from)
 		from = to;
-	if (from >> 63 && from != to) {
+	if (is_kernel(flow, from) && from != to) {
 		/* A range that goes elsewhere must have met a poke soon. */
 		check_pokes(flow, from, to - from < 4096 ? to : from + 4096);
-		if (!cs_etm_stretch__is_straight(&flow->stretch, flow->queue->time, from, to))
+		range.start = from;
+		if (cs_etm_stretch__scan(&flow->stretch, &range, to) ||
+		    range.type != OCSD_INSTR_OTHER)
 			fail(flow, CS_ETM_ERR_MISMATCH, from);
+		else if (flow->stretch.predicts_returns)
+			follow_range(flow, &range);
 	} else if (!from && flow->queue->held && !flow->returned) {
-		fail(flow, CS_ETM_ERR_MISMATCH, to);
+		fail(flow, flow->returns_lost ?: CS_ETM_ERR_MISMATCH, to);
 	}
 
 	flow->replaced_index = event->index;
@@ -353,6 +425,7 @@ bool cs_etm_flow__element(struct cs_etm_flow *flow, const ocsd_generic_trace_ele
 	struct cs_etm_event *event = catch_up(flow, index);
 	bool replaced;
 
+	flow->blank_end = 0;
 	if (event && (event->type == CS_ETM_EVENT_EXCEPTION ||
 		      event->type == CS_ETM_EVENT_EXCEPTION_AT_TARGET)) {
 		take_exception(flow, event);
@@ -364,14 +437,20 @@ bool cs_etm_flow__element(struct cs_etm_flow *flow, const ocsd_generic_trace_ele
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
 		if (replaced)
 			return false;
-		if (!is_kernel_range(elem) && (flow->queue->held || (flow->error && !flow->astray)))
+		if (is_followed(flow, elem->st_addr)) {
+			if (event && event->type == CS_ETM_EVENT_ATOMS)
+				follow_atom(flow, event);
+			return false;
+		}
+		if (!is_kernel_range(flow, elem) && (flow->queue->held || flow->error))
 			settle(flow, flow->returned, 0);
-		take_return(flow);
 		if (event && event->type == CS_ETM_EVENT_ATOMS)
 			take_atom(flow, event);
 		return add_range(flow, elem);
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
-		if (!replaced && elem->st_addr >> 63) {
+		if (flow->stretch.predicts_returns) {
+			flow->others_lost |= !is_kernel(flow, elem->st_addr);
+		} else if (!replaced && is_kernel(flow, elem->st_addr)) {
 			check_pokes(flow, elem->st_addr, elem->st_addr + 4);
 			fail(flow, CS_ETM_ERR_NO_TEXT, elem->st_addr);
 		}
@@ -383,10 +462,14 @@ bool cs_etm_flow__element(struct cs_etm_flow *flow, const ocsd_generic_trace_ele
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
 		take_timestamp(flow->queue);
 		return true;
+	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
+		/* What led to its address ran in the old context. */
+		if (event && event->type == CS_ETM_EVENT_ADDRESS)
+			take_end(flow, event);
+		return true;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
 	case OCSD_GEN_TRC_ELEM_CYCLE_COUNT:
 	case OCSD_GEN_TRC_ELEM_EVENT:
-	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
 	case OCSD_GEN_TRC_ELEM_SYNC_MARKER:
 		return true;
 	default:
@@ -397,7 +480,7 @@ bool cs_etm_flow__element(struct cs_etm_flow *flow, const ocsd_generic_trace_ele
 
 void cs_etm_flow__queued(struct cs_etm_flow *flow, const ocsd_generic_trace_elem *elem, u32 count)
 {
-	if (flow->queue->held || is_kernel_range(elem))
+	if (flow->queue->held || is_kernel_range(flow, elem))
 		flow->queue->held += count;
 }
 

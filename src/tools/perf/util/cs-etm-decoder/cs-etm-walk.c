@@ -87,8 +87,8 @@ static void classify(const struct cs_etm_stretch *stretch, u32 insn, struct cs_e
 	}
 }
 
-/* Goes up to @limit, or an instruction that takes an atom. Fails at one that cannot have run. */
-static bool scan(const struct cs_etm_stretch *stretch, struct cs_etm_range *range, u64 limit)
+enum cs_etm_error cs_etm_stretch__scan(const struct cs_etm_stretch *stretch,
+				       struct cs_etm_range *range, u64 limit)
 {
 	text_trace__seek(stretch->text, range->time);
 	range->end = range->start;
@@ -97,20 +97,14 @@ static bool scan(const struct cs_etm_stretch *stretch, struct cs_etm_range *rang
 
 		range->end += INSN_SIZE;
 		range->sum = range->sum * 31 + insn;
+		if (!insn)
+			return CS_ETM_ERR_NO_TEXT;
 		/* A BRK is traced as an exception in front of it. */
-		if (!insn || (insn & 0xffe0001f) == 0xd4200000 ||
-		    range->end - range->start > MAX_RANGE_SIZE)
-			return false;
+		if ((insn & 0xffe0001f) == 0xd4200000 || range->end - range->start > MAX_RANGE_SIZE)
+			return CS_ETM_ERR_MISMATCH;
 		classify(stretch, insn, range);
 	} while (range->type == OCSD_INSTR_OTHER && range->end != limit);
-	return true;
-}
-
-bool cs_etm_stretch__is_straight(const struct cs_etm_stretch *stretch, u64 time, u64 start, u64 end)
-{
-	struct cs_etm_range range = { .start = start, .time = time };
-
-	return scan(stretch, &range, end) && range.type == OCSD_INSTR_OTHER;
+	return CS_ETM_ERR_NONE;
 }
 
 static bool follows_call(const struct cs_etm_stretch *stretch, u64 addr)
@@ -188,7 +182,7 @@ static bool try_text(struct search *search, struct place place, u64 time,
 	bool last = place.atom == stretch->nr_atoms, ran;
 
 	*range = (struct cs_etm_range){ .start = place.pc, .time = time, .taken = true };
-	ran = scan(stretch, range, last ? search->end->value : 0);
+	ran = !cs_etm_stretch__scan(stretch, range, last ? search->end->value : 0);
 	*pokes = text_trace__pokes_near(stretch->text, range->start, range->end - range->start);
 	if (!ran)
 		return false;

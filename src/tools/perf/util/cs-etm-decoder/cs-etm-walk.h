@@ -10,10 +10,13 @@
 #ifndef INCLUDE__CS_ETM_WALK_H__
 #define INCLUDE__CS_ETM_WALK_H__
 
+#include "cs-etm.h"
 #include "cs-etm-log.h"
 
-/* Under half of a packet queue. A loop over 256 pools or buckets takes a thousand or more. */
-#define CS_ETM_MAX_ATOMS	1984
+/* The most that one element adds to a packet queue, along with what that holds. */
+#define CS_ETM_MAX_HELD		(CS_ETM_PACKET_MAX_BUFFER / 2)
+/* A loop over 256 pools or buckets takes a thousand or more. */
+#define CS_ETM_MAX_ATOMS	(CS_ETM_MAX_HELD - 64)
 /* A trace unit keeps at most 15. */
 #define CS_ETM_MAX_RETURNS	16
 
@@ -74,9 +77,12 @@ struct cs_etm_stretch {
 
 /* Returns whether there is a way to @end, the event that follows the atoms. */
 bool cs_etm_stretch__walk(struct cs_etm_stretch *stretch, const struct cs_etm_event *end);
-/* Can a CPU run from @start up to @end without an atom, in the text of @time? */
-bool cs_etm_stretch__is_straight(const struct cs_etm_stretch *stretch, u64 time, u64 start,
-				 u64 end);
+/*
+ * Fills in @range from its start and time: up to @limit, or an instruction that takes
+ * an atom. Fails, with @range ending there, at one that is not known or cannot have run.
+ */
+enum cs_etm_error cs_etm_stretch__scan(const struct cs_etm_stretch *stretch,
+				       struct cs_etm_range *range, u64 limit);
 /* Where the direct branch at @addr leads, in the text that was last sought. */
 u64 cs_etm_branch_target(struct text_trace *text, u64 addr);
 
