@@ -5,12 +5,14 @@
 . "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
 # build_check SOURCE OUTPUT ARCH TRIPLET [OPTION...]: links a small kernel, with OPTIONs off.
+# The files in $more_config go on top of its configuration, and $target may name an image.
 build_check() {
 	local make=(make -sC "$1" O="$2" ARCH="$3" CROSS_COMPILE="$4-" CC="ccache $4-gcc" LOCALVERSION=)
-	local option targets=(vmlinux) own=$top/bases/$BASE/configs/build-check.config
+	local option targets=("${target:-vmlinux}") own=$top/bases/$BASE/configs/build-check.config
 
 	mkdir -p "$2"
-	cat "$1"/kernel/configs/tiny-base.config "$top"/configs/{bare,build-check}.config >"$2/wanted"
+	cat "$1"/kernel/configs/tiny-base.config "$top"/configs/{bare,build-check}.config \
+		"${more_config[@]}" >"$2/wanted"
 	[ ! -e "$own" ] || cat "$own" >>"$2/wanted"
 	for option in "${@:5}"; do
 		sed -i "s/^CONFIG_$option=.*/# CONFIG_$option is not set/" "$2/wanted"
