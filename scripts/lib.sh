@@ -56,6 +56,9 @@ if [ -L "$builds" ]; then
 	mkdir -p "$builds"
 fi
 PATH=$builds/qemu/programs:$PATH
+# That QEMU would look for its firmware among the host's files.
+qemu_x86=(qemu-system-x86_64 -M q35 -L "$builds/qemu/usr/share/qemu"
+	-L "$builds/qemu/usr/share/seabios")
 
 # shellcheck source=scripts/bases.sh
 . "$top/scripts/bases.sh"

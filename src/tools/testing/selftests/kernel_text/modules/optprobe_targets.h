@@ -15,7 +15,7 @@ struct target {
 	const char *name;
 	void *function;
 	unsigned long offset;
-	/* The first byte at the probe, once the optimizer is done */
+	/* The first byte at the probe, once the optimizer is done; 0 for any */
 	unsigned long opcode;
 };
 
@@ -23,15 +23,17 @@ extern const struct target optprobe_targets[], optprobe_targets_end[];
 void optprobe_marker(void);
 void optprobe_neighbour(void);
 
-/* 32-bit kernels optimize only what they always have. */
+/* 32-bit kernels optimize only what stock does, and that has grown with its releases. */
 #define TRAPS		"0xcc"
 #define ALWAYS_JUMPS	"0xe9"
 #ifdef CONFIG_X86_64
 #define JUMPS		"0xe9"
 #define CALLS		"0xe8"
+#define NOW_JUMPS	JUMPS
 #else
 #define JUMPS		TRAPS
 #define CALLS		TRAPS
+#define NOW_JUMPS	"0"
 #endif
 
 #if defined(CONFIG_RETPOLINE) || defined(CONFIG_MITIGATION_RETPOLINE)
@@ -76,8 +78,8 @@ asm(
 ".pushsection .text\n"
 
 TARGET("plain", ALWAYS_JUMPS, "0: mov $1, %eax")
-TARGET("shifts", JUMPS, "0: shl $3, %ecx; neg %ecx; mov %ecx, %eax")
-TARGET("tests", JUMPS, "0: test $1, %cl; incb %cl; mov %ecx, %eax")
+TARGET("shifts", NOW_JUMPS, "0: shl $3, %ecx; neg %ecx; mov %ecx, %eax")
+TARGET("tests", NOW_JUMPS, "0: test $1, %cl; incb %cl; mov %ecx, %eax")
 TARGET("bit", JUMPS, "0: bts $9, %ecx; mov %ecx, %eax")
 
 TARGET("call", CALLS, "0: call optprobe_where")
@@ -98,7 +100,7 @@ TARGET("jcc32_\\cc", JUMPS, "0: .byte 0x0f, 0x8\\cc; .long 1f - 2f; 2: mov $1, %
 TARGET("jcc8_\\cc", JUMPS, "0: .byte 0x7\\cc, 5; mov $1, %eax")
 ".endr\n"
 
-TARGET("branch_past", JUMPS, "jz 1f; 0: mov $1, %eax; 1:")
+TARGET("branch_past", NOW_JUMPS, "jz 1f; 0: mov $1, %eax; 1:")
 TARGET("branch_inside", TRAPS, "jz 1f; 0: not %eax; 1: mov $1, %edx")
 TARGET("jecxz", TRAPS, "0: .byte 0xe3, 5; mov $1, %eax")
 TARGET("fixup_elsewhere", JUMPS, "0: not %eax; mov $1, %edx; 1: nop; 2:" _ASM_EXTABLE(1b, 2b))

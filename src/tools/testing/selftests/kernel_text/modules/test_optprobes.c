@@ -102,7 +102,7 @@ static u8 *site(const struct target *t)
 
 static bool is_settled(const struct target *t)
 {
-	if (*site(t) == t->opcode)
+	if (!t->opcode || *site(t) == t->opcode)
 		return true;
 
 	pr_info("%s: the probe starts with %#x, not %#lx\n", t->name, *site(t), t->opcode);
