@@ -8,6 +8,7 @@
 
 #define BTI_C		0xd503245f
 #define MOV_X9_LR	0xaa1e03e9
+#define NR_TESTS	4
 
 static struct kallsyms all;
 
@@ -76,12 +77,8 @@ static bool literal_refuses_probes(void)
 	       !try_append(TRACEFS "kprobe_events", "p vfs_write\n");
 }
 
-int main(void)
+static void test_literals(void)
 {
-	start_tests(4);
-	load_module("test_target", "");
-	kallsyms_read(&all);
-
 	/* Idle sites may remember a tracer, until ftrace is switched off under one. */
 	write_file(TRACEFS "current_tracer", "function");
 	write_file("/proc/sys/kernel/ftrace_enabled", "0");
@@ -93,6 +90,20 @@ int main(void)
 	reset_tracing();
 	ksft_test_result(try_load_module("test_old_layout", "") == -ENOEXEC,
 			 "a module without room for literals is refused\n");
+}
+
+int main(void)
+{
+	start_tests(NR_TESTS);
+	load_module("test_target", "");
+	kallsyms_read(&all);
+
+	if (kallsyms_find(&all, "ftrace_site_table_reserve")) {
+		for (int i = 0; i < NR_TESTS; i++)
+			ksft_test_result_skip("this kernel has a table in place of literals\n");
+	} else {
+		test_literals();
+	}
 
 	unload_module("test_target");
 	return ksft_get_fail_cnt() ? KSFT_FAIL : KSFT_PASS;
