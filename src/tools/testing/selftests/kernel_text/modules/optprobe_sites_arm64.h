@@ -5,7 +5,7 @@
 
 #include <linux/types.h>
 
-/* x18 and x29 are not loaded. */
+/* x29 is not loaded, nor is x18 if it holds the shadow call stack. */
 struct cpu_state {
 	u64 x[31];
 	u64 nzcv, daif, sp;
@@ -41,6 +41,9 @@ asm(
 "	.irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17\n"
 "	\\op x\\n, [x30, #8 * \\n]; .endr\n"
 "	.irp n, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28; \\op x\\n, [x30, #8 * \\n]; .endr\n"
+#ifndef CONFIG_SHADOW_CALL_STACK
+"	\\op x18, [x30, #8 * 18]\n"
+#endif
 ".endm\n"
 
 ".macro callee_saved op\n"
